@@ -1,0 +1,87 @@
+"""Text from outside made safe to handle, and values put into words."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+from monitor.model import DAY, HOUR, MINUTE
+
+_ESCAPE_SEQUENCE = re.compile(
+    r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\x1b\(B"
+)
+# Control characters but tab and newline, and the marks that reorder text.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+
+
+def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("windows-text", _as_windows_text)
+
+
+def decode(data: bytes) -> str:
+    """Reads UTF-8, UTF-16, UTF-32 or Latin-1, as editors and shells save them."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32", "replace")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    even, odd = data[:1000:2], data[1:1000:2]
+    for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
+        if high.count(0) > len(high) / 2 and low.count(0) < len(low) / 10:
+            return data.decode(encoding, "replace")
+    return data.decode("utf-8-sig", "windows-text")
+
+
+def printable(text: str) -> str:
+    """The text without anything that a terminal would act on."""
+    return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    line = " ".join(printable(text.replace("\r", " ")).split())
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def redact(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        # A shorter one protects nothing, and would be found in ordinary words.
+        if len(secret) >= 6:
+            text = text.replace(secret, "[secret]").replace(quote(secret, safe=""), "[secret]")
+    return text
+
+
+def iso(time: float | None) -> str | None:
+    if time is None:
+        return None
+    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def moment(time: float) -> str:
+    when = datetime.fromtimestamp(time, UTC)
+    return f"{when.day} {when:%b %H:%M} UTC"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def duration(seconds: float) -> str:
+    units = ((2 * DAY, DAY, "day"), (2 * HOUR, HOUR, "hour"), (2 * MINUTE, MINUTE, "minute"))
+    for least, size, unit in units:
+        if seconds >= least:
+            return count(round(seconds / size), unit)
+    return count(max(0, round(seconds)), "second")
+
+
+def ago(time: float | None, now: float) -> str:
+    return "never" if time is None else f"{duration(now - time)} ago"
+
+
+def percent(ratio: float | None) -> str:
+    if ratio is None:
+        return "-"
+    return "<1%" if 0 < ratio < 0.005 else f"{ratio:.0%}"
