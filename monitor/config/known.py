@@ -1,0 +1,49 @@
+"""The projects that BOINC lists."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from monitor.config.settings import Kind
+from monitor.config.urls import site_of
+
+
+@dataclass(frozen=True)
+class KnownProject:
+    name: str
+    title: str
+    master_url: str
+    web_url: str
+    kind: Kind
+    other_urls: tuple[str, ...]
+
+
+@cache
+def known_projects() -> list[KnownProject]:
+    listed = tomllib.loads((files(__package__) / "projects.toml").read_text("utf-8"))
+    return [
+        KnownProject(
+            name=name,
+            title=entry["title"],
+            master_url=entry["master_url"],
+            web_url=entry.get("web_url", entry["master_url"]),
+            kind=Kind(entry.get("kind", "boinc")),
+            other_urls=tuple(entry.get("other_urls", ())),
+        )
+        for name, entry in listed.items()
+    ]
+
+
+def known_project(url: str) -> KnownProject | None:
+    """The listed project that a page belongs to."""
+    page = _bare(url)
+    for project in known_projects():
+        urls = (project.master_url, project.web_url, *project.other_urls)
+        if any(page.startswith(_bare(known)) for known in urls):
+            return project
+    return None
+
+
+def _bare(url: str) -> str:
+    return site_of(url).lower().removeprefix("www.") + "/"

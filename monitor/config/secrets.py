@@ -1,0 +1,62 @@
+"""Secrets that stand in the config, in a file or in the environment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from monitor.config.locations import secret_file_places
+from monitor.config.table import Table
+from monitor.text import decode
+
+
+@dataclass(frozen=True)
+class Secrets:
+    config_folder: Path
+    env: Mapping[str, str]
+    wanted: bool  # commands that only read the database leave files and variables alone
+
+    def given(self, table: Table, key: str) -> list[str]:
+        return [name for name in (key, f"{key}_file", f"{key}_env") if table.has(name)]
+
+    def one(self, table: Table, key: str) -> str | None:
+        """The value of `key`, `key_file` or `key_env`."""
+        given = self.given(table, key)
+        if len(given) > 1:
+            table.problem(key, f"give only one of {', '.join(given)}")
+        if len(given) != 1:
+            return None
+        if given[0].endswith("_file"):
+            return self.file(table, given[0])
+        value = table.text(given[0])
+        if value is None or not self.wanted:
+            return None
+        if given[0] == key:
+            return value
+        secret = self.env.get(value, "").strip()
+        if not secret:
+            table.problem(given[0], f"the variable {_unless_secret(value)} is not set. Set it")
+        return secret or None
+
+    def file(self, table: Table, key: str) -> str | None:
+        name = table.text(key)
+        if name is None or not self.wanted:
+            return None
+        reason = "it is empty"
+        for place in secret_file_places(name, self.config_folder, self.env):
+            try:
+                if content := decode(place.read_bytes()).strip():
+                    return content
+                reason = "it is empty"
+                break
+            except OSError as error:
+                reason = error.strerror or "unreadable"
+        fix = "Check the file and who may read it"
+        if "CREDENTIALS_DIRECTORY" in self.env:
+            fix = "systemd copies new files only at start: restart the service"
+        table.problem(key, f"cannot use {_unless_secret(name)}: {reason}. {fix}")
+        return None
+
+
+def _unless_secret(name: str) -> str:
+    """People paste the key itself where its file's name belongs."""
+    return "that you named" if len(name) >= 32 and name.replace("_", "").isalnum() else name

@@ -1,0 +1,156 @@
+"""Typed reading of TOML tables that notes every mistake and goes on."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from monitor.model import DAY, HOUR, MINUTE
+from monitor.text import decode, one_line
+
+T = TypeVar("T")
+
+_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
+_EXPECTED = {
+    str: "text in quotes",
+    int: "a whole number without quotes",
+    bool: "true or false, without quotes",
+    list: "a list in [ ]",
+}
+
+
+class ConfigError(Exception):
+    def __init__(self, path: Path | None, problems: Sequence[str]) -> None:
+        self.problems = problems
+        head = f"Bad config {path}:" if path else "No config:"
+        joint = " " if len(problems) == 1 else "\n  "
+        super().__init__(joint.join([head, *problems]))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        text = decode(path.read_bytes())
+    except OSError as error:
+        raise ConfigError(path, [f"cannot read it: {error.strerror}"]) from None
+    # Spaces and line ends that editors and web pages bring in.
+    text = re.sub(r"\r+\n?", "\n", text).replace("\xa0", " ").replace("\u200b", "").rstrip("\x1a\0")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(path, [f"not valid TOML: {error}. {_syntax_hint(text, error)}"]) from None
+
+
+def _syntax_hint(text: str, error: Exception) -> str:
+    # The line itself is not quoted: it may hold a key.
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+    if re.search("[\u2018\u2019\u201c\u201d\u201e]", line):
+        return 'Replace its curly quotes with straight ones (").'
+    if "\\" in line:
+        return "Put a path with backslashes in single quotes."
+    return 'Each line is a [section] or key = value, with text in "quotes".'
+
+
+class Table:
+    def __init__(self, values: dict[str, Any], where: str, problems: list[str]) -> None:
+        self._values = values
+        self._where = where
+        self._problems = problems
+        self._known: set[str] = set()
+
+    def has(self, key: str) -> bool:
+        self._known.add(key)
+        return key in self._values
+
+    def problem(self, key: str, text: str) -> None:
+        self._problems.append(f"{self._where}{one_line(key, 40)}: {text}")
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        if not self.has(key):
+            return None
+        value = self._values[key]
+        if type(value) is kind:
+            return value
+        self.problem(key, f"must be {_EXPECTED[kind]}")
+        return None
+
+    def text(self, key: str, *, example: str | None = None) -> str | None:
+        """Giving an example makes the key required."""
+        if example and not self.has(key):
+            self.problem(key, f'is missing. Add {key} = "{example}"')
+        value = self.get(key, str)
+        if value is not None and not value.strip():
+            self.problem(key, "is empty. Give it a value")
+        return (value or "").strip() or None
+
+    def flag(self, key: str) -> bool:
+        return self.get(key, bool) or False
+
+    def positive(self, key: str) -> int | None:
+        value = self.get(key, int)
+        if value is not None and value < 1:
+            self.problem(key, "must be 1 or more")
+            return None
+        return value
+
+    def choice(self, key: str, choices: Sequence[str], default: str) -> str:
+        value = self.text(key) or default
+        if value in choices:
+            return value
+        self.problem(key, f"must be one of {', '.join(choices)}")
+        return default
+
+    def duration(self, key: str, default: float, *, least: str = "0s") -> float:
+        if not self.has(key):
+            return default
+        seconds = parse_duration(self._values[key])
+        if seconds is None:
+            self.problem(key, 'must be a number and s, m, h or d in quotes, such as "30m"')
+        elif seconds < (parse_duration(least) or 0):
+            self.problem(key, f'must be at least "{least}"')
+        else:
+            return seconds
+        return default
+
+    def items(self, key: str, kind: type[T]) -> tuple[T, ...]:
+        values = self.get(key, list) or []
+        if any(type(value) is not kind for value in values):
+            self.problem(key, f"each entry must be {_EXPECTED[kind]}")
+            return ()
+        return tuple(dict.fromkeys(values))
+
+    def table(self, key: str) -> "Table":
+        values = self._values[key] if self.has(key) else {}
+        if not isinstance(values, dict):
+            self.problem(key, f"must be a section. Write [{key}] on a line of its own")
+            values = {}
+        return Table(values, f"{self._where}{key}.", self._problems)
+
+    def tables(self, key: str, *, named_by: str = "name") -> list["Table"]:
+        entries = self._values[key] if self.has(key) else []
+        if not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
+            self.problem(key, f"write each as [[{key}]], with two brackets")
+            return []
+        names = [one_line(str(e.get(named_by, n)), 40) for n, e in enumerate(entries, 1)]
+        return [
+            Table(entry, f"{self._where}{key}[{name}].", self._problems)
+            for entry, name in zip(entries, names, strict=True)
+        ]
+
+    def reject_unknown(self, top_level_keys: Sequence[str] = ()) -> None:
+        for key in [key for key in self._values if key not in self._known]:
+            close = difflib.get_close_matches(key.lower(), sorted(self._known), n=1)
+            if key in top_level_keys:
+                fix = "Move it above the first section"
+            elif close:
+                fix = f"Did you mean {close[0]}?"
+            else:
+                fix = "Remove it, or check which section it belongs in"
+            self.problem(key, f"unknown key. {fix}")
+
+
+def parse_duration(value: object) -> float | None:
+    match = re.fullmatch(r"\s*(\d{1,7}(?:\.\d+)?) ?([smhd])\s*", str(value))
+    return float(match[1]) * _UNITS[match[2]] if match else None
