@@ -13,6 +13,11 @@ _ESCAPE_SEQUENCE = re.compile(
 )
 # Control characters but tab and newline, and the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+_USER_FOLDER = re.compile(
+    r"([/\\](?:home|users|benutzer|utilisateurs|documents and settings|media)[/\\]{1,2})"
+    r"(?:[^/\\\n<>:\"']{1,60}(?=[/\\])|[^/\\\s<>:\"']{1,60})",
+    re.IGNORECASE,
+)
 
 
 def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
@@ -85,3 +90,12 @@ def percent(ratio: float | None) -> str:
     if ratio is None:
         return "-"
     return "<1%" if 0 < ratio < 0.005 else f"{ratio:.0%}"
+
+
+def mask_user_paths(text: str) -> str:
+    return _USER_FOLDER.sub(r"\1USER", text)
+
+
+def slug(text: str) -> str:
+    """Fit for a file's name."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")

@@ -45,5 +45,11 @@ def known_project(url: str) -> KnownProject | None:
     return None
 
 
+def master_url(url: str) -> str:
+    """The address by which the BOINC client knows the project."""
+    known = known_project(url)
+    return known.master_url if known else url
+
+
 def _bare(url: str) -> str:
     return site_of(url).lower().removeprefix("www.") + "/"

@@ -124,7 +124,9 @@ def _address(table: Table) -> tuple[str, Kind]:
     try:
         url = base_url(text) if text else ""
     except ValueError:
-        table.problem("url", 'must be the address of the site, such as "https://example.org/boinc/"')
+        table.problem(
+            "url", 'must be the address of the site, such as "https://example.org/boinc/"'
+        )
         url = ""
     if kind is not Kind.AUTO:
         return url, kind

@@ -23,6 +23,7 @@ _EXPECTED = {
 
 class ConfigError(Exception):
     def __init__(self, path: Path | None, problems: Sequence[str]) -> None:
+        self.path = path
         self.problems = problems
         head = f"Bad config {path}:" if path else "No config:"
         joint = " " if len(problems) == 1 else "\n  "

@@ -1,6 +1,6 @@
 """The values that every layer passes around. Times are Unix seconds."""
 
-from monitor.model.causes import Blame, Cause, Confidence, Diagnosis, Evidence, Finding
+from monitor.model.causes import Blame, Cause, Confidence, Diagnosis, Evidence, Finding, Sample
 from monitor.model.health import (
     Activity,
     Alert,
@@ -67,6 +67,7 @@ __all__ = [
     "ProjectState",
     "Resource",
     "Robots",
+    "Sample",
     "Silence",
     "State",
     "Task",

@@ -1,7 +1,10 @@
 """Why a task failed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
+
+from monitor.model.tasks import State, Task
 
 
 class Cause(StrEnum):
@@ -99,3 +102,17 @@ class Diagnosis:
     @property
     def cause(self) -> Cause:
         return self.finding.cause
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A failure whose page has been read."""
+
+    task: Task
+    listed: State
+    finding: Finding
+    copies: Sequence[Task] | None  # None until the work unit's page is read
+
+    @property
+    def ended(self) -> int:
+        return self.task.ended or 0

@@ -73,6 +73,7 @@ class Assessment:
     troubles: tuple[Trouble, ...] = ()
     activity: dict[Resource, Activity] = field(default_factory=dict)
     undecided: bool = False  # it may be failing, but too little has been read to tell
+    reblamed: bool = False  # a trouble ended because its failures were laid on the project
 
 
 @dataclass(frozen=True, slots=True)

@@ -70,6 +70,7 @@ class ProjectRecord:
     last_attempt: float | None = None
     last_success: float | None = None
     trouble_since: float | None = None
+    in_outage: bool = False
     refusals: int = 0
     backoff_until: float = 0
     requests: int = 0

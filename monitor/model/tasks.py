@@ -112,4 +112,5 @@ class Failure(NamedTuple):
     listed: State  # as the site lists it, before its page corrects that
     exit_status: int | None
     ended: int
+    ran: bool
     readable: bool  # its page is still there, and unread

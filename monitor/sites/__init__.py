@@ -1,0 +1,1 @@
+"""Reading project sites: manners, parsers, and a reader for each kind."""

@@ -1,0 +1,79 @@
+"""Why a site could not be read. No message here holds a URL's query, where keys travel."""
+
+from monitor.model import ProjectState
+
+
+class SiteError(Exception):
+    state = ProjectState.UNREADABLE
+    is_outage = False  # so it will likely pass, and hosts cannot report either
+
+
+class Unreadable(SiteError):
+    pass
+
+
+class Missing(Unreadable):
+    """The site has no such task, work unit or host."""
+
+
+class NoSuchPage(Unreadable):
+    """HTTP 404: the site does not serve this kind of page."""
+
+
+class Translated(Unreadable):
+    def __init__(self) -> None:
+        super().__init__(
+            "The page is not in English. Set the site's language to English and save it again."
+        )
+
+
+class Down(SiteError):
+    state = ProjectState.DOWN
+    is_outage = True
+
+
+class LoginRequired(SiteError):
+    state = ProjectState.LOGIN_REQUIRED
+
+
+class LoginWall(LoginRequired):
+    def __init__(self) -> None:
+        super().__init__(
+            "The site shows task pages only after a login. Add account_key to this project."
+        )
+
+
+class KeyRefused(LoginRequired):
+    def __init__(self) -> None:
+        super().__init__(
+            "The site refused the account key. Copy it again from Your account > Account keys."
+        )
+
+
+class WeakKey(LoginRequired):
+    def __init__(self) -> None:
+        super().__init__(
+            "This is a weak account key, as account managers hand out, and web pages refuse "
+            "those. Copy the full key from Your account > Account keys on the project's site."
+        )
+
+
+class Blocked(SiteError):
+    state = ProjectState.BLOCKED
+
+
+class Refused(Blocked):
+    """The server itself turned us away, so we back off."""
+
+    def __init__(self, reason: str, retry_after: float | None, *, is_outage: bool = False) -> None:
+        super().__init__(f"{reason} Backing off. If it lasts, ask the project's admins.")
+        self.retry_after = retry_after
+        self.is_outage = is_outage
+
+
+class BudgetSpent(Exception):
+    """No requests are left. What is unread waits for the next poll."""
+
+
+class Stopped(Exception):
+    """The process is shutting down."""

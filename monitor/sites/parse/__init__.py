@@ -1,0 +1,1 @@
+"""Pure parsers: text in, model out. Rows are found by label and columns by header."""

@@ -1,0 +1,128 @@
+"""Host lists, a host's own page, and its daily quotas."""
+
+import re
+from collections.abc import Iterator
+
+from bs4 import Tag
+
+from monitor.model import Host, Resource, State, Task
+from monitor.sites.errors import KeyRefused, Unreadable
+from monitor.sites.parse.page import Page, Row, linked_id, text_of
+from monitor.sites.parse.task_list import HOST_LINK
+from monitor.sites.parse.values import is_blank, parse_int, parse_time, with_app
+from monitor.text import one_line
+
+_FIELDS = {
+    "id": r"computer id|computer$",
+    "name": r"(?:domain )?name",
+    "created": r"created",
+    "client": r"boinc (?:client )?version",
+    "cpu": r"cpu(?: type)?$|cpu sort",
+    "gpu": r"gpu|coprocessors",
+    "os": r"operating system",
+    "contact": r"last contact|last time contacted",
+    "stats": r"cross.project",
+}
+_DRIVER = re.compile(r"driver: ?([\w.-]+)", re.IGNORECASE)
+# Count, then model, then details: "2 GTX 1080; 8 GB RAM" or "[2] NVIDIA GTX 1080 (8191MB)".
+_GPU_MODEL = re.compile(r"(?:\[?\d+\]? )?(?:(?:NVIDIA|INTEL|AMD) (?=NVIDIA|Intel|AMD))?(.*)")
+
+
+def parse_host_list(html: str) -> tuple[list[Host], bool]:
+    """The hosts, and whether a further page follows."""
+    page = Page(html)
+    rows = page.table(_FIELDS, {"id", "os"})
+    if not rows and page.soup.find(string=re.compile("Database Error")):
+        raise KeyRefused  # how servers up to 1.2.1 answer a wrong key here
+    if rows is None and not page.soup.select_one(".view-empty"):
+        raise page.not_understood("a list of computers")
+    hosts = []
+    for row in rows or []:
+        host_id = linked_id(row["id"], HOST_LINK)
+        if host_id is None:
+            raise Unreadable("A row of the list of computers has no computer link.")
+        hosts.append(_host(host_id, {"stats": row["id"], **row}))
+    return hosts, page.soup.find("li", class_="pager-next") is not None
+
+
+def parse_host_page(html: str, host_id: int) -> Host:
+    page = Page(html)
+    row = {
+        name: value
+        for label, value in page.labelled().items()
+        for name, words in _FIELDS.items()
+        if re.match(words, label, re.IGNORECASE)
+    }
+    if "os" not in row:
+        raise page.not_understood("a computer's page")
+    return _host(host_id, row)
+
+
+def parse_quotas(html: str) -> dict[Resource, int]:
+    """The lowest daily quota among the app versions of each resource."""
+    page = Page(html)
+    if "application details" not in page.title.lower():
+        raise page.not_understood("a page of application details")
+    quotas: dict[Resource, int] = {}
+    for label, value in page.labelled_rows():
+        quota = parse_int(text_of(value))
+        if label == "Max tasks per day" and quota is not None:
+            resource = _resource_above(value)
+            quotas[resource] = min(quota, quotas.get(resource, quota))
+    return quotas
+
+
+def _resource_above(value: Tag) -> Resource:
+    """From the heading "Name 1.46 platform (plan_class) (ID 11)"."""
+    if row := value.find_parent(class_="views-row"):
+        heading = text_of(row).partition("Number of tasks")[0]
+    else:
+        heading = text_of(value.find_previous(["th", "td"], colspan=True))
+    heading = re.sub(r" ?\(ID \d+\)", "", heading).strip()
+    plan_class = re.search(r"\([^()]*\)$", heading)
+    if "anonymous platform" not in heading:
+        heading = f"app v1.00 {plan_class[0] if plan_class else ''}"
+    return with_app(Task(0, State.OTHER), heading).resource
+
+
+def _host(host_id: int, row: Row) -> Host:
+    def said(name: str) -> str | None:
+        text = text_of(row.get(name))
+        return None if is_blank(text) else one_line(text, 150)
+
+    cpid = re.search(r"\b[0-9a-f]{32}\b", str(row.get("stats", "")))
+    gpus = list(_gpus(row["gpu"])) if "gpu" in row else None
+    return Host(
+        id=host_id,
+        name=said("name"),
+        cpid=cpid[0] if cpid else None,
+        created=parse_time(said("created") or ""),
+        last_contact=parse_time(said("contact") or ""),
+        os=said("os"),
+        cpu=_cpu_model(row["cpu"]) if "cpu" in row else None,
+        # "" says that there is none, where None would say that the page does not tell.
+        gpu=None if gpus is None else one_line(", ".join(model for model, _ in gpus), 150),
+        gpu_driver=None if gpus is None else ", ".join(driver for _, driver in gpus if driver),
+        client_version=said("client"),
+    )
+
+
+def _cpu_model(cell: Tag) -> str | None:
+    lines = [line for line in cell.stripped_strings if not re.match(r"\(\d+ \w+\)", line)]
+    return one_line(re.sub(r"\[Family.*", "", lines[-1]), 150) if lines else None
+
+
+def _gpus(cell: Tag) -> Iterator[tuple[str, str]]:
+    for line in cell.stripped_strings:
+        for gpu in re.split(r", (?=\[\d|NVIDIA|AMD|ATI|INTEL|Apple)", one_line(line)):
+            model = _GPU_MODEL.match(re.split(r";| \(\d+ ?MB\)| driver:| OpenCL:", gpu)[0])
+            if model and not is_blank(gpu):
+                driver = _DRIVER.search(gpu)
+                yield model[1], _driver_version(driver[1], gpu) if driver else ""
+
+
+def _driver_version(version: str, gpu: str) -> str:
+    """Newer servers print NVIDIA's 551.86 as 55186."""
+    if re.fullmatch(r"\d{5}", version) and not re.search("AMD|ATI|Radeon|Intel", gpu):
+        return f"{version[:3]}.{version[3:]}"
+    return version

@@ -1,0 +1,14 @@
+"""Drupal's form for logging in with an account key."""
+
+from monitor.sites.parse.page import Page
+
+
+def parse_key_form(html: str) -> dict[str, str]:
+    """The hidden fields, which must go back with the key."""
+    page = Page(html)
+    key_field = page.soup.find("input", attrs={"name": "authenticator"})
+    form = key_field.find_parent("form") if key_field else None
+    if form is None:
+        raise page.not_understood("the form for logging in with a key")
+    hidden = form.select("input[type=hidden][name], input[type=submit][name]")
+    return {str(field["name"]): str(field.get("value", "")) for field in hidden}

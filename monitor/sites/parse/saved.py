@@ -1,0 +1,63 @@
+"""A task page or a log, in whatever form a person saved it."""
+
+import email
+import email.policy
+import html
+import re
+
+from monitor.model import TaskPage
+from monitor.sites.errors import Unreadable
+from monitor.sites.parse.task_page import parse_task_page, parse_task_text
+from monitor.sites.replies import is_challenge
+from monitor.text import decode, printable
+
+_HTML = re.compile(r"<(?:!doctype html|html|head|title|body|table|tr)[\s>]", re.IGNORECASE)
+_LOOKALIKES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": "", "\u2028": "\n"})
+_NOT_TEXT = {
+    b"%PDF": "a PDF",
+    b"PK\x03\x04": "a ZIP or office file",
+    b"\x1f\x8b": "a compressed file",
+    b"{\\rtf": "rich text",
+    b"bplist": "a Safari web archive",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+}
+
+
+def parse_saved(data: bytes) -> TaskPage | str:
+    """The task page, or else the text of a bare log."""
+    text = _text(data)
+    start = text[:3000]
+    if re.search(r"^Content-Type: multipart/related", start, re.MULTILINE | re.IGNORECASE):
+        text = start = _page_in_archive(text)
+    markup = _HTML.search(start)
+    if markup and _is_page(start[: markup.start()]):
+        if is_challenge(text):
+            raise Unreadable("This is the site's bot challenge. Save the page once it has loaded.")
+        return parse_task_page(text, whole=False)
+    if "&lt;core_client_version&gt;" in start:
+        text = html.unescape(text)
+    return parse_task_text(printable(text).translate(_LOOKALIKES)) or text
+
+
+def _is_page(before_markup: str) -> bool:
+    """A log may quote a web page, but then has its own words first."""
+    return "core_client_version" not in before_markup and before_markup.strip()[:1] in ("", "<")
+
+
+def _text(data: bytes) -> str:
+    text = decode(data).rstrip("\0")
+    kind = next((kind for magic, kind in _NOT_TEXT.items() if data.startswith(magic)), None)
+    sample = text[:4000].replace("\0\0\0\0", "")  # a crash can leave a run of zeros in a log
+    if kind or len(re.findall("[\x00-\x07\x0e-\x1a\ufffd]", sample)) > len(sample) / 20:
+        raise Unreadable(f"This is {kind or 'binary data'}. Save the page or log as HTML or text.")
+    return re.sub(r"\r{1,2}\n?", "\n", text)
+
+
+def _page_in_archive(text: str) -> str:
+    """Browsers save a "single file" page as MIME."""
+    for part in email.message_from_string(text, policy=email.policy.default).walk():
+        content = part.get_payload(decode=True)
+        if part.get_content_type() == "text/html" and isinstance(content, bytes):
+            return decode(content).replace("\r\n", "\n")
+    raise Unreadable("This archive holds no web page.")

@@ -1,0 +1,82 @@
+"""Replies of World Community Grid's results API."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from monitor.model import HOUR, Host, State, Task
+from monitor.sites.errors import Unreadable
+from monitor.sites.parse import states
+from monitor.sites.parse.page import Page
+from monitor.sites.parse.values import signed
+from monitor.text import one_line
+
+
+@dataclass(frozen=True)
+class Results:
+    tasks: list[Task]
+    hosts: list[Host]
+    available: int
+    last_modified: int | None
+
+
+def parse_results(text: str) -> Results:
+    if text.lstrip().startswith("<"):
+        Page(text, whole=False)  # raises if it is a maintenance or login page
+    try:
+        status = json.loads(text)["ResultsStatus"]
+        available, offset = int(status["ResultsAvailable"]), int(status["Offset"])
+        rows = status.get("Results") or []
+        if len(rows) != int(status["ResultsReturned"]) or (not rows and offset < available):
+            raise ValueError("the rows do not match their count")
+        names = {int(row["DeviceId"]): _text(row.get("DeviceName")) for row in rows}
+        return Results(
+            tasks=[_task(row) for row in rows],
+            hosts=[Host(id=host_id, name=name) for host_id, name in names.items()],
+            available=available,
+            last_modified=max((int(row["ModTime"]) for row in rows), default=None),
+        )
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise Unreadable(
+            "The reply is not a list of results. Check member_name and verification_code, "
+            'and that data sharing is set to "Display my data".'
+        ) from None
+
+
+def _task(row: dict[str, Any]) -> Task:
+    exit_status = signed(int(row["ExitStatus"]))
+    state = states.from_codes(
+        int(row["ServerState"]),
+        int(row["Outcome"]),
+        int(row["ValidateState"]),
+        exit_status,
+        aborted=True,  # the API has no client state, so 203 is taken at its word
+    )
+    received = _time(row.get("ReceivedTime"))
+    ended = state is not State.IN_PROGRESS
+    return Task(
+        id=int(row["ResultId"]),
+        state=state,
+        name=_text(row.get("Name")),
+        workunit_id=int(row["WorkunitId"]),
+        host_id=int(row["DeviceId"]),
+        exit_status=exit_status if received else None,
+        sent=_time(row["SentTime"]),
+        received=received,
+        deadline=_time(row.get("ReportDeadline")),
+        run_seconds=float(row["ElapsedTime"]) * HOUR if ended else None,
+        cpu_seconds=float(row["CpuTime"]) * HOUR if ended else None,
+        app=_text(row.get("AppName")),
+    )
+
+
+def _text(value: object) -> str | None:
+    return one_line(str(value or ""), 150) or None
+
+
+def _time(value: str | None) -> int | None:
+    if not value:
+        return None
+    time = datetime.fromisoformat(value)
+    return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())

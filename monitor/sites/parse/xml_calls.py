@@ -1,0 +1,109 @@
+"""The XML calls. Servers do not escape their XML, so no XML parser can be trusted with it."""
+
+import html
+import re
+from dataclasses import dataclass
+
+from monitor.model import Findings, Host, State, Task
+from monitor.sites.errors import Down, KeyRefused, Unreadable
+from monitor.sites.parse import states
+from monitor.sites.parse.page import Page, without_php_warnings
+from monitor.sites.parse.values import parse_int, parse_number, signed
+from monitor.text import one_line
+
+_CLIENT_ABORTED = 6
+
+
+@dataclass(frozen=True)
+class Account:
+    user_id: int
+    hosts: list[Host]
+
+
+def parse_account(xml: str) -> Account:
+    user = _root(xml, "user")
+    user_id = parse_int(field(user.partition("<host>")[0], "id"))
+    if user_id is None:
+        raise Unreadable("The site's reply about the account has no user id.")
+    hosts = [
+        Host(
+            id=_required(host, "id"),
+            name=one_line(field(host, "domain_name"), 150) or None,
+            cpid=field(host, "host_cpid") or None,
+            created=parse_int(field(host, "create_time")) or None,
+            last_contact=parse_int(field(host, "rpc_time")) or None,
+        )
+        for host in elements(user, "host")
+    ]
+    return Account(user_id, hosts)
+
+
+def parse_result_status(xml: str) -> Findings:
+    results = _root(xml, "results")
+    return Findings(
+        tasks=[_task(result) for result in elements(results, "result")],
+        purged=[int(id_) for id_ in re.findall(r"<error>\s*ID (\d{1,15}) unknown", results)],
+    )
+
+
+def elements(xml: str, name: str) -> list[str]:
+    return [part.partition(f"</{name}>")[0] for part in xml.split(f"<{name}>")[1:]]
+
+
+def field(xml: str, name: str) -> str:
+    return html.unescape(next(iter(elements(xml, name)), "")).strip()
+
+
+def _root(xml: str, name: str) -> str:
+    xml = without_php_warnings(xml)
+    if f"<{name}>" in xml:
+        if f"</{name}>" not in xml:
+            raise Unreadable("The site's reply was cut short.")
+        return xml.partition(f"<{name}>")[2]
+    match parse_int(field(xml, "error_num")):
+        case -136 | -206:
+            raise KeyRefused
+        case -183:
+            raise Down("The project is down for maintenance.")
+        case -138:
+            raise Down("The project's database is down.")
+        case None:
+            raise Page(xml, whole=False).not_understood("an XML reply")
+        case number:
+            raise Unreadable(f"The site says: {one_line(field(xml, 'error_msg'), 80)} ({number}).")
+
+
+def _required(xml: str, name: str) -> int:
+    value = parse_int(field(xml, name))
+    if value is None:
+        raise Unreadable(f"The site's XML reply lacks <{name}>.")
+    return value
+
+
+def _task(result: str) -> Task:
+    def number(name: str) -> int | None:
+        return parse_int(field(result, name))
+
+    exit_status = signed(_required(result, "exit_status"))
+    state = states.from_codes(
+        _required(result, "server_state"),
+        _required(result, "outcome"),
+        _required(result, "validate_state"),
+        exit_status,
+        aborted=number("client_state") == _CLIENT_ABORTED,
+    )
+    received = number("received_time") or None
+    ended = state is not State.IN_PROGRESS
+    return Task(
+        id=_required(result, "id"),
+        state=state,
+        name=one_line(field(result, "name")) or None,
+        workunit_id=number("workunitid"),
+        host_id=number("hostid") or None,
+        exit_status=exit_status if received or state is State.ERROR else None,
+        sent=number("sent_time") or None,
+        received=received,
+        deadline=number("report_deadline") or None,
+        run_seconds=parse_number(field(result, "elapsed_time")) if ended else None,
+        cpu_seconds=parse_number(field(result, "cpu_time")) if ended else None,
+    )
