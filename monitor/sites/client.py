@@ -1,0 +1,179 @@
+"""A good guest: one request at a time, spaced, counted, and within robots.txt."""
+
+import contextlib
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlencode, urljoin, urlsplit
+
+from monitor.config import Project
+from monitor.model import DAY, ProjectRecord, ProjectState, Robots
+from monitor.sites.errors import Blocked, BudgetSpent, Stopped
+from monitor.sites.replies import check_status, check_welcome
+from monitor.sites.robots import RobotsPolicy
+from monitor.sites.transport import Reply, Transport
+from monitor.text import decode, redact
+
+MAX_ROBOTS_BYTES = 500 * 1024  # the least that RFC 9309 asks a reader to take
+
+
+@dataclass
+class _Door:
+    """Projects that share a server take turns here."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    last_request: float = 0
+
+
+@dataclass
+class Session:
+    """A login is as good as the key, so it stays out of the database."""
+
+    cookies: dict[str, str] = field(default_factory=dict)
+    logged_in: bool = False
+
+
+@dataclass
+class Visits:
+    """What outlives a poll but not the process, shared by all of its clients."""
+
+    clock: Callable[[], float] = time.time
+    stop: threading.Event = field(default_factory=threading.Event)
+    on_progress: Callable[[Project, int], None] = lambda project, requests: None
+    on_page: Callable[[Project, str, str], None] = lambda project, url, text: None
+    sessions: dict[Project, Session] = field(default_factory=dict)
+    doors: dict[str, _Door] = field(default_factory=dict)
+    under_way: set[Transport] = field(default_factory=set)
+
+    def shut_down(self) -> None:
+        self.stop.set()
+        for transport in list(self.under_way):
+            transport.cut()
+
+
+class Client:
+    """The requests of one poll to one project."""
+
+    def __init__(self, project: Project, record: ProjectRecord, visits: Visits) -> None:
+        self.project = project
+        self.used = 0
+        self.last_request = record.last_request
+        # After a block, look whether robots.txt has changed.
+        fresh = record.robots and 0 <= visits.clock() - record.robots.read_at < DAY
+        self.robots = record.robots if fresh and record.state != ProjectState.BLOCKED else None
+        self.session = visits.sessions.setdefault(project, Session())
+        self._visits = visits
+        self._limit = project.max_requests_per_poll
+        self._policy: RobotsPolicy | None = None
+        self._door = visits.doors.setdefault(urlsplit(project.url).netloc, _Door())
+        self._transport = Transport(project.request_timeout)
+
+    def __enter__(self) -> "Client":
+        self._visits.under_way.add(self._transport)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._visits.under_way.discard(self._transport)
+        self._transport.close()
+
+    @property
+    def remaining(self) -> int:
+        return self._limit - self.used
+
+    @contextlib.contextmanager
+    def allowance(self, requests: int) -> Iterator[None]:
+        """Lets the block make so many requests, then ends it quietly."""
+        whole = self._limit
+        self._limit = min(whole, self.used + max(0, requests))
+        try:
+            with contextlib.suppress(BudgetSpent):
+                yield
+        finally:
+            self._limit = whole
+
+    def get(self, path: str, **query: object) -> str:
+        url = self.project.url + path + (f"?{urlencode(query, safe=',')}" if query else "")
+        reply, text = self._visit(url)
+        check_status(reply, url)
+        return text
+
+    def post(self, path: str, form: Mapping[str, str]) -> str | None:
+        """Returns the page, or None for a redirect, by which a form is accepted."""
+        url = self.project.url + path
+        reply, text = self._visit(url, form)
+        if reply.status in (302, 303):
+            return None
+        check_status(reply, url)
+        return text
+
+    def robots_policy(self) -> RobotsPolicy:
+        if self._policy is None:
+            self.robots = self.robots or self._read_robots()
+            obey_all = self.project.strict_robots or not self.project.secret
+            self._policy = RobotsPolicy(self.robots.text, obey_all=obey_all)
+        return self._policy
+
+    def _read_robots(self) -> Robots:
+        url = urljoin(self.project.url, "/robots.txt")
+        reply, text = self._exchange(url, {})
+        if reply.status >= 500:
+            check_status(reply, url)
+        return Robots(text[:MAX_ROBOTS_BYTES] if reply.status == 200 else "", self._visits.clock())
+
+    def _visit(self, url: str, form: Mapping[str, str] | None = None) -> tuple[Reply, str]:
+        policy = self.robots_policy()
+        if not policy.allows(url):
+            advice = "Ask the project's admins to allow it"
+            if not policy.names_us:
+                strict = self.project.strict_robots
+                advice = 'Remove robots = "strict"' if strict else "Add account_key"
+                advice += " to read your own tasks as a logged-in volunteer"
+            raise Blocked(f"The site's robots.txt closes {urlsplit(url).path}. {advice}.")
+        reply, text = self._exchange(url, {**self.session.cookies, "lang": "en"}, form)
+        self.session.cookies.update({k: v for k, v in reply.cookies.items() if "SESS" in k})
+        return reply, text
+
+    def _exchange(
+        self, url: str, cookies: Mapping[str, str], form: Mapping[str, str] | None = None
+    ) -> tuple[Reply, str]:
+        if self.remaining <= 0:
+            raise BudgetSpent
+        with self._turn():
+            self.used += 1
+            reply = self._transport.exchange(url, cookies, form)
+        # A site that echoes the key must not get it into the database or a message.
+        text = redact(
+            decode(reply.body), [self.project.secret or "", *self.session.cookies.values()]
+        )
+        self._visits.on_page(self.project, url, text)
+        check_welcome(reply, text, self._visits.clock())
+        return reply, text
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        delay = max(self.project.request_delay, self._policy.crawl_delay if self._policy else 0)
+        while not self._door.lock.acquire(timeout=1):
+            self._wait(0)
+        try:
+            since = time.time() - max(self.last_request, self._door.last_request)
+            self._wait(delay * random.uniform(1, 1.25) - max(0, since))
+            try:
+                yield
+            finally:
+                self.last_request = self._door.last_request = time.time()
+        finally:
+            self._door.lock.release()
+            # A cut connection is our own doing, and no fault of the site.
+            self._wait(0)
+
+    def _wait(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while True:
+            self._visits.on_progress(self.project, self.used)
+            left = max(0, until - time.monotonic())
+            if self._visits.stop.wait(min(left, 10)):
+                raise Stopped
+            if left <= 10:
+                return
