@@ -1,0 +1,124 @@
+"""Choosing the reader for a project. Nothing outside `sites` knows which it is."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from monitor import codec
+from monitor.config import Kind, Project
+from monitor.model import Findings, State, Task, TaskPage
+from monitor.sites.client import Client
+from monitor.sites.einstein import LOGIN_PATH, EinsteinPages
+from monitor.sites.errors import KeyRefused, LoginWall, NoSuchPage, SiteError, Unreadable, WeakKey
+from monitor.sites.lists.pages import Pages
+from monitor.sites.lists.reader import ListReader
+from monitor.sites.parse.login_form import parse_key_form
+from monitor.sites.reader import Ledger, Reader
+from monitor.sites.stock import StockPages
+from monitor.sites.wcg import WcgReader
+
+_UNSUPPORTED = "unsupported: we read stock BOINC, Einstein@Home and World Community Grid sites."
+
+
+def is_weak_key(key: str) -> bool:
+    return bool(re.fullmatch(r"\d+_[0-9a-fA-F]{32}", key))
+
+
+@dataclass
+class _Saved:
+    settings: str
+    kind: Kind
+    cursor: str | None = None
+
+
+class Site:
+    """A project's reader, which starts afresh when the config says to read something else."""
+
+    def __init__(self, client: Client, saved: str | None, ledger: Ledger, now: float) -> None:
+        project = client.project
+        self._client, self._ledger, self._now = client, ledger, now
+        self._saved = _Saved(_digest(project), project.kind)
+        if saved and (loaded := codec.loads(saved, _Saved)).settings == self._saved.settings:
+            self._saved = loaded
+        self.reader = self._open()
+
+    @property
+    def cursor(self) -> str:
+        self._saved.cursor = self.reader.cursor
+        return codec.dumps(self._saved)
+
+    def read_news(self) -> Iterator[Findings]:
+        """As the reader's, but first finds out what kind an unknown site is."""
+        project = self._client.project
+        if project.kind is Kind.UNSUPPORTED:
+            raise Unreadable(f"This site is {_UNSUPPORTED}")
+        if project.secret and is_weak_key(project.secret):
+            raise WeakKey
+        try:
+            for findings in self.reader.read_news():
+                if findings.tasks and self._saved.kind is Kind.AUTO:
+                    self._saved.kind = Kind.BOINC
+                yield findings
+        except NoSuchPage as error:
+            if self._saved.kind is not Kind.AUTO:
+                raise
+            if not self._is_drupal():
+                raise Unreadable(f"{error} If it is right, the site is {_UNSUPPORTED}") from None
+            self._saved = _Saved(self._saved.settings, Kind.EINSTEIN)
+            self.reader = self._open()
+            yield Findings()
+            yield from self.reader.read_news()
+
+    def _open(self) -> Reader:
+        client, saved = self._client, self._saved
+        if saved.kind is Kind.WCG:
+            return WcgReader(client, saved.cursor, self._ledger, self._now)
+        pages = EinsteinPages(client) if saved.kind is Kind.EINSTEIN else StockPages(client)
+        return ListReader(client, pages, saved.cursor, self._ledger, self._now)
+
+    def _is_drupal(self) -> bool:
+        try:
+            parse_key_form(self._client.get(LOGIN_PATH))
+        except Unreadable:
+            return False
+        return True
+
+
+@contextmanager
+def naming_the_key(project: Project) -> Iterator[None]:
+    """With a key, being sent to the login page means that it was refused."""
+    try:
+        yield
+    except LoginWall:
+        if project.secret:
+            raise (WeakKey() if is_weak_key(project.secret) else KeyRefused()) from None
+        raise
+
+
+def read_task_at(client: Client, url: str) -> tuple[TaskPage, list[Task] | None]:
+    """The task that an address names and, for a failure, its copies. We build the addresses."""
+    match = re.search(r"(?:[?&]resultid=|(/task/))(\d{1,15})", url)
+    if not match:
+        raise Unreadable("This is not a task's address, such as .../result.php?resultid=123.")
+    pages: Pages = EinsteinPages(client) if match[1] else StockPages(client)
+    with naming_the_key(client.project):
+        page = pages.task(int(match[2]))
+    copies = None
+    if page.task.state in (State.ERROR, State.INVALID) and page.task.workunit_id:
+        with suppress(SiteError):  # the task alone is still worth explaining
+            copies = pages.copies(page.task.workunit_id)
+    return page, copies
+
+
+def _digest(project: Project) -> str:
+    """Too short to tell anything of the key, and long enough to notice another."""
+    settings = (
+        project.kind,
+        project.secret,
+        project.user_id,
+        project.host_ids,
+        project.member_name,
+    )
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]

@@ -1,0 +1,1 @@
+"""Incremental reading of any site that lists tasks twenty to a page, newest sent first."""

@@ -1,0 +1,64 @@
+"""The pages of BOINC's own PHP server, and of its old forks."""
+
+from monitor.model import Findings, Host, Resource, Task, TaskPage
+from monitor.sites.client import Client
+from monitor.sites.errors import NoSuchPage
+from monitor.sites.parse.hosts import parse_host_list, parse_host_page, parse_quotas
+from monitor.sites.parse.task_list import TaskList, parse_task_list, parse_workunit
+from monitor.sites.parse.task_page import parse_task_page
+from monitor.sites.parse.xml_calls import Account, parse_account, parse_result_status
+
+HOST_LIST_CAP = 100
+# Newer servers stop a host list at the cap without a word. Other orders show other hosts.
+_HOST_ORDERS: tuple[dict[str, object], ...] = (
+    {},
+    {"rev": 1},
+    {"sort": "id"},
+    {"sort": "id", "rev": 1},
+)
+
+
+class StockPages:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._project = client.project
+        self.task_url = f"{client.project.url}result.php?resultid={{id}}"
+        if client.project.secret:
+            client.session.cookies["auth"] = client.project.secret
+
+    def account(self) -> Account:
+        return parse_account(
+            self._client.get("show_user.php", format="xml", auth=self._project.secret)
+        )
+
+    def host_list(self, page: int) -> tuple[list[Host], bool]:
+        owner = {} if self._project.secret else {"userid": self._project.user_id}
+        html = self._client.get("hosts_user.php", **owner, show_all=1, **_HOST_ORDERS[page])
+        hosts, _ = parse_host_list(html)
+        return hosts, len(hosts) == HOST_LIST_CAP and page + 1 < len(_HOST_ORDERS)
+
+    def host(self, host_id: int) -> Host:
+        return parse_host_page(self._client.get("show_host_detail.php", hostid=host_id), host_id)
+
+    def quotas(self, host_id: int) -> dict[Resource, int]:
+        return parse_quotas(self._client.get("host_app_versions.php", hostid=host_id))
+
+    def task_list(
+        self, user_id: int | None, host_id: int | None, filter_number: int, offset: int
+    ) -> TaskList:
+        owner = {"hostid": host_id} if host_id else {"userid": user_id}
+        place = {k: v for k, v in (("offset", offset), ("state", filter_number)) if v}
+        return parse_task_list(self._client.get("results.php", **owner, **place), offset)
+
+    def task_status(self, task_ids: list[int]) -> Findings | None:
+        try:
+            xml = self._client.get("result_status.php", ids=",".join(map(str, task_ids)))
+        except NoSuchPage:
+            return None
+        return parse_result_status(xml)
+
+    def task(self, task_id: int) -> TaskPage:
+        return parse_task_page(self._client.get("result.php", resultid=task_id), task_id)
+
+    def copies(self, workunit_id: int) -> list[Task]:
+        return parse_workunit(self._client.get("workunit.php", wuid=workunit_id))
