@@ -1,0 +1,68 @@
+"""The steps to suggest, for the host's system and GPU."""
+
+from dataclasses import dataclass
+
+from monitor.diagnosis import logs
+from monitor.diagnosis.causes import Step, cause_info, package_for
+from monitor.model import Blame, Finding, Resource
+
+MOST_STEPS = 4
+_BAD_BATCH = (
+    "Nothing to fix on this machine. Look for word of it on the project's forum, or report it.",
+    "If it wastes much time, untick this app in your project preferences until it is fixed.",
+)
+_CC_CONFIG_TYPES = {"nvidia": "NVIDIA", "amd": "ATI", "intel": "intel_gpu", "apple": "apple_gpu"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where a task ran, as far as is known."""
+
+    platform: str | None = None  # or the host's operating system, in any words
+    resource: Resource = Resource.UNKNOWN
+    project_url: str | None = None
+
+
+def advise(finding: Finding, blame: Blame | None, setting: Setting) -> tuple[str, ...]:
+    info = cause_info(finding.cause)
+    if blame is Blame.PROJECT and info.blame is not Blame.PROJECT:
+        return _BAD_BATCH
+    system = _system(setting.platform) or finding.os
+    vendor = setting.resource if setting.resource in _CC_CONFIG_TYPES else finding.vendor
+    steps = []
+    for step in info.steps:
+        text = _fill(step.text, finding, vendor, setting)
+        if _applies(step, system, vendor, blame):
+            steps.append(text)
+        elif (
+            not system
+            and step.os in ("linux", "windows")
+            and _applies(step, step.os, vendor, blame)
+        ):
+            steps.append(f"On {step.os.capitalize()}: {text}")
+    package = package_for(finding.library) if finding.library else None
+    first = [f"Install {package}, which provides {finding.library}."] if package else []
+    return tuple([*finding.advice, *first, *steps][:MOST_STEPS])
+
+
+def _applies(step: Step, system: str | None, vendor: str | None, blame: Blame | None) -> bool:
+    conditions = ((step.os, system), (step.vendor, vendor), (step.blame, blame))
+    return all(not wanted or actual in wanted.split() for wanted, actual in conditions)
+
+
+def _system(platform: str | None) -> str | None:
+    lowered = (platform or "").lower()
+    for word, system in (("android", "android"), ("darwin", "macos"), ("windows", "windows")):
+        if word in lowered:
+            return system
+    return logs.operating_system(lowered)
+
+
+def _fill(text: str, finding: Finding, vendor: str | None, setting: Setting) -> str:
+    gpu_type = f"<type>{_CC_CONFIG_TYPES[vendor]}</type>" if vendor else ""
+    device = "" if finding.device is None else f"<device_num>{finding.device}</device_num>"
+    url = setting.project_url or "PROJECT_URL"
+    return text.format(
+        library=finding.library or "the library that the log names",
+        exclude_gpu=f"<exclude_gpu><url>{url}</url>{gpu_type}{device}</exclude_gpu>",
+    )

@@ -1,0 +1,95 @@
+"""A task's stderr, made plain, and the facts that it states in passing."""
+
+import hashlib
+import re
+
+from monitor.text import decode, one_line, printable
+
+_BYTE_ESCAPES = re.compile(r"(?:&#(?:12[89]|1[3-9]\d|2[0-4]\d|25[0-5]);)+")
+_ENVELOPE = re.compile(
+    r"<core_client_version>[^<]{0,40}</core_client_version>|<!\[CDATA\[|\]\]>"
+    r"|</?(?:message|stderr_txt)>"
+)
+_VOLATILE = re.compile(
+    r"\S{0,200}[/\\]\S{0,200}|0x[0-9a-f]+|\w{0,80}\d[\w.:-]{0,80}"
+    r"|\b(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b"
+)
+_LAST_WORDS = re.compile(r"called boinc_finish|^\W*exiting\W*$|^\W*$", re.IGNORECASE)
+_GPU = re.compile(
+    r"\b(?:(?:NVIDIA )?(?:GeForce|Quadro|Tesla|TITAN)|NVIDIA RTX|(?:AMD )?Radeon|Apple M\d"
+    r"|Intel\(R\) (?:Arc|U?HD|Iris))"
+    r"(?:\((?:TM|R)\))?(?: (?:[A-Z]{0,3}\d{1,4}[A-Z]{0,2}|[GR]T?X?|Ti|SUPER|XTX?|Pro|VII|Vega|Xe"
+    r"|Graphics|Max|Ultra|HD)\b){0,4}"
+)
+_DEVICE = re.compile(
+    r"(?:using|running on|selected) (?:CUDA |OpenCL |GPU )?(?:device|GPU)[ :#]{1,3}(\d{1,2})\b"
+    r"|--device[ =](\d{1,2})\b|gpu_device_num\W{1,3}(\d{1,2})\b"
+    r"|\(GPU (\d{1,2});|\[device (\d{1,2})\]",
+    re.IGNORECASE,
+)
+_SYSTEMS = (
+    ("android", ("-android-", "/data/data/", "/data/user/", "cannot link executable")),
+    ("windows", ("windows_", ".exe", ".dll", ":\\", " - exit code")),
+    ("macos", ("apple-darwin", ".dylib", "dyld", "/library/")),
+    ("linux", ("linux", ".so.", "/var/lib/", "/usr/", "process exited with code")),
+)
+_VENDORS = (
+    ("nvidia", ("nvidia", "cuda", "curand", "cublas", "cufft", "geforce")),
+    ("amd", ("radeon", "rocm", "hiperror", "advanced micro devices", "amdgpu")),
+    ("apple", ("mtlcommand", "apple m", "iogpu")),
+    ("intel", ("intel(r) arc", "hd graphics", "ze_result")),
+)
+TAIL_LINES = 3
+
+
+def plain(stderr: str) -> str:
+    """Undoes the client's byte escapes, and drops colours and control characters."""
+    text = _BYTE_ESCAPES.sub(
+        lambda run: decode(bytes(int(n) for n in re.findall(r"\d+", run[0]))), stderr
+    )
+    return printable(re.sub(r"\r{1,2}\n?", "\n", text))
+
+
+def last_lines(text: str) -> list[tuple[int, str]]:
+    """The app's last words, with their line numbers."""
+    lines = text.rsplit("\n", 200)
+    first = text.count("\n") + 2 - len(lines)
+    said = [
+        (number, words)
+        for number, line in enumerate(lines, first)
+        if (words := one_line(_ENVELOPE.sub("", line[-300:]))) and not _LAST_WORDS.search(words)
+    ]
+    return said[-TAIL_LINES:]
+
+
+def fingerprint(text: str, exit_status: int | None) -> str:
+    """The same for logs that end alike, but for numbers, paths and addresses."""
+    masked = [
+        " ".join(re.findall(r"[^\W\d]+", _VOLATILE.sub("", line.lower())))
+        for _, line in last_lines(text)
+    ]
+    return hashlib.sha256(repr((exit_status, masked)).encode()).hexdigest()[:8]
+
+
+def named_gpu(text: str, before: int) -> tuple[str | None, int | None]:
+    """The GPU and device number in use when the error came. A restart can change both."""
+    start = max(0, before - 100_000)
+    devices = list(_DEVICE.finditer(text, start, before + 300))
+    device = devices[-1] if devices else None
+    # Apps list every card first, so a name only counts where it is the only one or the chosen.
+    names = {match[0] for match in _GPU.finditer(text, start, before + 300)}
+    chosen = _GPU.search(text, device.end(), device.end() + 200) if device else None
+    name = chosen[0] if chosen else names.pop() if len(names) == 1 else None
+    return name, int(next(filter(None, device.groups()))) if device else None
+
+
+def operating_system(lowered: str) -> str | None:
+    return _first_named(_SYSTEMS, lowered)
+
+
+def gpu_vendor(lowered: str) -> str | None:
+    return _first_named(_VENDORS, lowered)
+
+
+def _first_named(signs: tuple[tuple[str, tuple[str, ...]], ...], lowered: str) -> str | None:
+    return next((name for name, words in signs if any(w in lowered for w in words)), None)

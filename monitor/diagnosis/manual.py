@@ -1,0 +1,48 @@
+"""Writes docs/causes.md from the rules: python -m monitor.diagnosis.manual"""
+
+from monitor.diagnosis.causes import Step, cause_info
+from monitor.diagnosis.rulebook import Rulebook, load_rulebook
+from monitor.model import Cause
+
+_HEAD = """# Causes
+
+Generated from `monitor/diagnosis/causes.toml` and `monitor/diagnosis/rules/` by `make generate`.
+The usual blame holds until [other hosts say otherwise](diagnosis.md#blame)."""
+
+
+def manual(book: Rulebook) -> str:
+    return "\n\n".join([_HEAD, *(_section(book, cause) for cause in Cause)]) + "\n"
+
+
+def _section(book: Rulebook, cause: Cause) -> str:
+    info = cause_info(cause)
+    blame = f" Usual blame: `{info.blame}`." if info.blame else ""
+    parts = [f"## {cause}", f"{info.title}.{blame}"]
+    if info.steps:
+        parts.append("\n".join(map(_step, info.steps)))
+    signs = [
+        f"| `{rule.id}` | {rule.summary} |"
+        for rule in book.rules
+        if rule.cause is cause and rule.sample
+    ]
+    for table in book.tables.values():
+        rules = [rule for rule in table.codes.values() if rule.cause is cause and rule.rank]
+        if rules:
+            codes = ", ".join(rule.id.partition(":")[2] for rule in rules)
+            signs.append(f"| `{table.id}` | Codes {codes} |")
+    if signs:
+        parts.append("\n".join(["| Rule | Recognises |", "|---|---|", *signs]))
+    return "\n\n".join(parts)
+
+
+def _step(step: Step) -> str:
+    blame = f"if blamed on the {step.blame.split()[0]}" if step.blame else ""
+    when = ", ".join(filter(None, (step.os, step.vendor, blame)))
+    text = step.text.replace("<", "\\<").format(
+        library="the library", exclude_gpu="`<exclude_gpu><url>PROJECT_URL</url></exclude_gpu>`"
+    )
+    return f"- ({when}) {text}" if when else f"- {text}"
+
+
+if __name__ == "__main__":
+    print(manual(load_rulebook()), end="")

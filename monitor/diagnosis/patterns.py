@@ -1,0 +1,98 @@
+"""Regular expressions that are tried only where their literal text occurs."""
+
+import heapq
+import re
+import string
+from collections.abc import Iterator
+from functools import cached_property
+
+# A pattern sees this much of a line around its literal, which keeps any pattern linear in time.
+BEFORE, AFTER = 300, 400
+
+_TOKEN = re.compile(
+    r"\(\?(?:P<\w+>|:|<?[=!])?|\\(?:x\w\w|u\w{4}|\d+|.)|\[\^?\]?(?:\\.|[^\]\\])*\]|\{\d*,?\d*\}|.",
+    re.DOTALL,
+)
+_ESCAPED_SIGN = re.compile(r"\\\W")
+_WORD = re.compile(r"[a-z]+")
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+class Haystack:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.lowered = text.translate(_ASCII_LOWER)  # str.lower could shift positions
+        # A log repeats its words, so this is far shorter, and rules out most patterns.
+        self.words = " ".join({match[0] for match in _WORD.finditer(self.lowered)})
+
+    def window(self, position: int) -> tuple[int, int]:
+        """The part of the line around a position."""
+        start, end = max(0, position - BEFORE), min(len(self.text), position + AFTER)
+        line_end = self.text.find("\n", position, end)
+        return self.text.rfind(
+            "\n", start, position
+        ) + 1 or start, end if line_end < 0 else line_end
+
+
+class Pattern:
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.literals = tuple(_any_of(iter(_TOKEN.findall(source))))
+        self._words = [max(_WORD.findall(text), key=len, default="") for text in self.literals]
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self.source, re.IGNORECASE | re.MULTILINE)
+
+    def literals_in(self, haystack: Haystack) -> list[str]:
+        return [
+            literal
+            for literal, word in zip(self.literals, self._words, strict=True)
+            if word in haystack.words and literal in haystack.lowered
+        ]
+
+    def matches(self, haystack: Haystack) -> Iterator[re.Match[str]]:
+        """Line by line. A long line is read in overlapping windows, so a match may repeat."""
+        windows = [_windows(haystack, literal) for literal in self.literals_in(haystack)]
+        for start, end in heapq.merge(*windows):
+            yield from self.regex.finditer(haystack.text, start, end)
+
+
+def _windows(haystack: Haystack, literal: str) -> Iterator[tuple[int, int]]:
+    position = haystack.lowered.find(literal)
+    while position >= 0:
+        start, end = haystack.window(position)
+        yield start, end
+        within_line = end == position + AFTER
+        position = haystack.lowered.find(literal, position + AFTER // 4 if within_line else end + 1)
+
+
+def _any_of(tokens: Iterator[str]) -> list[str]:
+    """Texts of which every match of a group contains one. Reads up to the group's end."""
+    found: list[str] = []
+    needs: list[list[str]] = [[""]]  # for the current alternative; the last is the run being read
+    for token in tokens:
+        if token == ")":
+            break
+        if token == "|":
+            found += max(needs, key=_rarity)
+            needs = [[""]]
+        elif token[0] == "(":
+            inner = _any_of(tokens)
+            is_consumed = token in ("(", "(?:") or token.startswith("(?P<")
+            needs += [inner if is_consumed else [""], [""]]
+        elif token in "?*" or token[0] == "{":  # what came before is optional
+            if needs[-1] == [""] and len(needs) > 1:
+                needs[-2] = [""]
+            needs[-1:] = [[needs[-1][0][:-1]], [""], [""]]
+        elif (
+            len(token) == 1 and token not in ".^$+" and token.isascii()
+        ) or _ESCAPED_SIGN.fullmatch(token):
+            needs[-1] = [needs[-1][0] + token[-1].translate(_ASCII_LOWER)]
+        else:
+            needs += [[""], [""]]
+    return found + max(needs, key=_rarity)
+
+
+def _rarity(texts: list[str]) -> float:
+    return min(map(len, texts)) - len(texts) / 4 if all(texts) else -100

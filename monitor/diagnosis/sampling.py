@@ -1,0 +1,68 @@
+"""Which failures' pages are worth a request, and which can be inferred from those."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Sequence
+
+from monitor.model import DAY, HOUR, Failure, Sample, State
+
+ALIKE_WITHIN = 7 * DAY
+SAMPLE_EVERY = 12 * HOUR
+OLD = 14 * DAY
+SAMPLES = 3
+# A list's "Aborted" may hide an error, and only the page tells.
+SAMPLES_OF_UNTOLD_ABORTS = 5
+SAMPLES_WHILE_THEY_DIFFER = 20
+
+
+def is_alike(failure: Failure, sample: Sample) -> bool:
+    """Given that both ran the same app version."""
+    return (
+        failure.host_id == sample.task.host_id
+        and failure.listed is sample.listed
+        and failure.exit_status in (None, sample.task.exit_status)
+        and abs(failure.ended - sample.ended) <= ALIKE_WITHIN
+    )
+
+
+def nearest_sample(failure: Failure, samples: Sequence[Sample]) -> Sample | None:
+    alike = [sample for sample in samples if is_alike(failure, sample)]
+    return min(alike, key=lambda sample: abs(sample.ended - failure.ended), default=None)
+
+
+def pick(failures: Sequence[Failure], samples: Sequence[Sample], now: float) -> dict[int, int]:
+    """The ids to read, each with its turn: 1 for the first of its kind, which matters most."""
+    picked: dict[int, int] = {}
+    picked_at: dict[object, list[int]] = {}
+    for failure in sorted(failures, key=lambda f: (f.ended, f.id), reverse=True):
+        if not failure.readable or not _page_may_help(failure):
+            continue
+        alike = [sample for sample in samples if is_alike(failure, sample)]
+        times = picked_at.setdefault((failure.host_id, failure.listed, failure.exit_status), [])
+        have = len(alike) + _within(times, failure.ended, ALIKE_WITHIN)
+        recent = _within(times, failure.ended, SAMPLE_EVERY) or any(
+            abs(sample.ended - failure.ended) <= SAMPLE_EVERY for sample in alike
+        )
+        is_old = now - failure.ended > OLD
+        if have < _enough(failure, alike, is_old) or not (recent or is_old):
+            picked[failure.id] = have + 1 if recent or is_old else 1
+            insort(times, failure.ended)
+    return picked
+
+
+def _enough(failure: Failure, alike: Sequence[Sample], is_old: bool) -> int:
+    if len({(s.task.exit_status, s.finding.cause, s.finding.fingerprint) for s in alike}) > 1:
+        return SAMPLES_WHILE_THEY_DIFFER
+    if failure.listed is State.ABORTED and failure.exit_status is None:
+        return SAMPLES_OF_UNTOLD_ABORTS
+    return 1 if is_old else SAMPLES
+
+
+def _page_may_help(failure: Failure) -> bool:
+    if failure.listed in (State.CANCELLED, State.TIMED_OUT):
+        # The app may have exited with the client's number for these, but only if it ran.
+        return failure.ran and failure.exit_status in (200, 202)
+    return failure.listed in (State.ERROR, State.INVALID, State.ABORTED)
+
+
+def _within(times: list[int], time: int, distance: int) -> int:
+    return bisect_right(times, time + distance) - bisect_left(times, time - distance)
