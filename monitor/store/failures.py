@@ -1,0 +1,230 @@
+"""Failed tasks' pages, other copies and diagnoses."""
+
+import hashlib
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from monitor import codec
+from monitor.model import (
+    DAY,
+    FAILURES,
+    SUCCESSES,
+    Build,
+    Diagnosis,
+    Failure,
+    Finding,
+    Period,
+    Resource,
+    Sample,
+    State,
+    Task,
+)
+from monitor.store import tasks
+from monitor.store.database import Db
+
+_SAME_BUILD = "app IS ? AND app_version IS ? AND plan_class IS ? AND platform IS ?"
+# Keeps memory flat when a host has failed tens of thousands of tasks.
+NEIGHBOURS = 1500
+
+
+def newest_stale(db: Db, project: int) -> tuple[Task, int] | None:
+    """A task that must be explained again, and when it ended."""
+    row = db.execute(
+        "SELECT * FROM tasks INDEXED BY tasks_stale WHERE project = ? AND stale"
+        " ORDER BY ended DESC, id DESC LIMIT 1",
+        (project,),
+    ).fetchone()
+    return (tasks.from_row(row), row["ended"]) if row else None
+
+
+def around(db: Db, project: int, task: Task, ended: int, span: Period) -> list[Failure]:
+    """The task, and the nearest others of its app version that ended badly."""
+    found = []
+    for side, order in (("<=", "DESC"), (">", "ASC")):
+        rows = db.execute(
+            "SELECT id, host_id, listed, exit_status, ended, run_seconds > 0,"
+            " NOT purged AND NOT EXISTS"
+            "   (SELECT 1 FROM samples s WHERE (s.project, s.task_id) = (t.project, t.id))"
+            " FROM tasks t INDEXED BY tasks_bad WHERE is_bad AND project = ?"
+            f" AND ended BETWEEN ? AND ? AND (ended, id) {side} (?, ?) AND {_SAME_BUILD}"
+            f" ORDER BY ended {order}, id {order} LIMIT {NEIGHBOURS}",
+            (project, *span, ended, task.id, *task.build),
+        )
+        found += [
+            Failure(r[0], r[1], State(r[2]), r[3], r[4], bool(r[5]), bool(r[6])) for r in rows
+        ]
+    return found
+
+
+def samples(db: Db, project: int, build: Build, span: Period) -> list[Sample]:
+    rows = db.execute(
+        "SELECT t.*, s.finding, s.copies FROM tasks t INDEXED BY tasks_bad"
+        " JOIN samples s ON (s.project, s.task_id) = (t.project, t.id)"
+        f" WHERE is_bad AND t.project = ? AND ended BETWEEN ? AND ? AND {_SAME_BUILD}",
+        (project, *span, *build),
+    )
+    return [
+        Sample(
+            tasks.from_row(row),
+            State(row["listed"]),
+            codec.loads(row["finding"], Finding),
+            _copies(row["copies"]),
+        )
+        for row in rows
+    ]
+
+
+def successes(
+    db: Db, project: int, like: Task, host_id: int, start: int, end: int, *, most: int = 10_000
+) -> int:
+    """How many tasks of the same app version the host completed, counted up to `most`."""
+    row = db.execute(
+        "SELECT count(*) FROM (SELECT 1 FROM tasks INDEXED BY tasks_by_host"
+        " WHERE (project, host_id, resource) = (?, ?, ?) AND ended BETWEEN ? AND ?"
+        f" AND state IN {tasks.any_of(SUCCESSES)} AND {_SAME_BUILD} LIMIT ?)",
+        (project, host_id, like.resource, start, end, *like.build, most),
+    ).fetchone()
+    return int(row[0])
+
+
+def diagnosis_id(db: Db, diagnosis: Diagnosis) -> int:
+    json = codec.dumps(diagnosis)
+    digest = hashlib.sha256(json.encode()).hexdigest()[:32]
+    db.execute("INSERT OR IGNORE INTO diagnoses (digest, json) VALUES (?, ?)", (digest, json))
+    return int(db.execute("SELECT id FROM diagnoses WHERE digest = ?", (digest,)).fetchone()[0])
+
+
+def diagnosis(db: Db, id_: int | None) -> Diagnosis | None:
+    row = db.execute("SELECT json FROM diagnoses WHERE id = ?", (id_,)).fetchone()
+    return codec.loads(row[0], Diagnosis) if row else None
+
+
+class Assignment(NamedTuple):
+    diagnosis: int
+    cause: str
+    blame: str | None
+    sample_id: int | None
+    turn: int | None
+
+
+def assign(db: Db, project: int, failure: Failure, new: Assignment) -> None:
+    changed = db.execute(
+        "UPDATE tasks SET (diagnosis, cause, blame, sample_id, turn, stale) = (?, ?, ?, ?, ?, 0)"
+        " WHERE (project, id) = (?, ?)"
+        " AND (diagnosis, cause, blame, sample_id, turn, stale) IS NOT (?, ?, ?, ?, ?, 0)",
+        (*new, project, failure.id, *new),
+    )
+    if changed.rowcount:
+        tasks.mark_changed(db, project, failure.host_id)
+
+
+def wanted(db: Db, project: int, limit: int) -> list[Task]:
+    """The tasks whose pages to read next."""
+    rows = db.execute(
+        "SELECT * FROM tasks INDEXED BY tasks_wanted WHERE project = ? AND turn IS NOT NULL"
+        " ORDER BY turn, ended DESC LIMIT ?",
+        (project, limit),
+    )
+    return [tasks.from_row(row) for row in rows]
+
+
+def save_sample(
+    db: Db, project: int, task_id: int, stderr: str, finding: Finding, rules: str, now: float
+) -> None:
+    db.execute(
+        "REPLACE INTO samples VALUES (?, ?, ?, ?, ?, NULL, NULL, ?)",
+        (project, task_id, now, codec.dumps(finding), rules, zlib.compress(stderr.encode(), 9)),
+    )
+    _touch_neighbours(db, project, task_id)
+
+
+def save_copies(
+    db: Db, project: int, task_id: int, copies: Sequence[Task] | None, due: float | None
+) -> None:
+    """With None for `copies`, only sets when to look."""
+    db.execute(
+        "UPDATE samples SET copies = coalesce(?, copies), copies_due = ?"
+        " WHERE (project, task_id) = (?, ?)",
+        (None if copies is None else codec.dumps(copies), due, project, task_id),
+    )
+    if copies is not None:
+        _touch_neighbours(db, project, task_id)
+
+
+def _touch_neighbours(db: Db, project: int, task_id: int) -> None:
+    row = db.execute(
+        "SELECT host_id, ended, app FROM tasks WHERE (project, id) = (?, ?)", (project, task_id)
+    ).fetchone()
+    db.execute(
+        "UPDATE tasks INDEXED BY tasks_bad SET stale = 1 WHERE is_bad AND NOT stale"
+        " AND project = ? AND host_id = ? AND ended BETWEEN ? AND ? AND app IS ?",
+        (project, row[0], (row[1] or 0) - 7 * DAY, (row[1] or 0) + 7 * DAY, row[2]),
+    )
+
+
+class Waiting(NamedTuple):
+    task: Task
+    read_at: float
+    never_looked: bool
+
+
+def copies_due(db: Db, project: int, now: float) -> list[Waiting]:
+    """Samples whose other copies are worth a look: unseen ones first, then the longest due."""
+    rows = db.execute(
+        "SELECT t.*, s.read_at, s.copies IS NULL AS unseen"
+        " FROM samples s INDEXED BY samples_waiting"
+        " JOIN tasks t ON (t.project, t.id) = (s.project, s.task_id)"
+        " WHERE s.project = ? AND copies_due <= ? ORDER BY unseen DESC, copies_due LIMIT 100",
+        (project, now),
+    )
+    return [Waiting(tasks.from_row(row), row["read_at"], bool(row["unseen"])) for row in rows]
+
+
+def page(db: Db, project: int, task_id: int) -> tuple[str, list[Task] | None] | None:
+    """The stored stderr and other copies."""
+    row = db.execute(
+        "SELECT stderr, copies FROM samples WHERE (project, task_id) = (?, ?)", (project, task_id)
+    ).fetchone()
+    return (zlib.decompress(row[0]).decode(), _copies(row[1])) if row else None
+
+
+def _copies(json: str | None) -> list[Task] | None:
+    return None if json is None else codec.loads(json, list[Task])
+
+
+def outdated_samples(db: Db, project: int, rules: str) -> Iterator[int]:
+    query = "SELECT task_id FROM samples WHERE project = ? AND rules_version != ?"
+    return (row[0] for row in db.execute(query, (project, rules)).fetchall())
+
+
+def save_finding(db: Db, project: int, task_id: int, finding: Finding, rules: str) -> None:
+    db.execute(
+        "UPDATE samples SET finding = ?, rules_version = ? WHERE (project, task_id) = (?, ?)",
+        (codec.dumps(finding), rules, project, task_id),
+    )
+
+
+def mark_all_stale(db: Db, project: int) -> None:
+    db.execute(
+        "UPDATE tasks INDEXED BY tasks_bad SET stale = 1 WHERE is_bad AND project = ?", (project,)
+    )
+
+
+def counts_by_host(db: Db, project: int, since: float) -> dict[int, int]:
+    rows = db.execute(
+        "SELECT host_id, count(*) FROM tasks INDEXED BY tasks_bad WHERE is_bad AND project = ?"
+        f" AND ended >= ? AND state IN {tasks.any_of(FAILURES)} GROUP BY host_id",
+        (project, since),
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+def streams(db: Db, project: int, host_id: int, since: float) -> set[tuple[Resource, str | None]]:
+    """The resources and apps on which the host has failed a task."""
+    rows = db.execute(
+        "SELECT DISTINCT resource, app FROM tasks INDEXED BY tasks_bad WHERE is_bad"
+        f" AND project = ? AND ended >= ? AND host_id = ? AND state IN {tasks.any_of(FAILURES)}",
+        (project, since, host_id),
+    )
+    return {(Resource(resource), app) for resource, app in rows}

@@ -1,0 +1,57 @@
+"""How a new sighting of a task joins what is stored, and what it adds to the counters."""
+
+from dataclasses import fields, replace
+from enum import IntEnum
+
+from monitor.model import CLIENT_ENDED, DAY, FAILURES, SUCCESSES, Resource, State, Task
+
+# A task that timed out can still be reported, and succeed.
+LATE_REPORTS_FOR = 30 * DAY
+_FIELDS = [field.name for field in fields(Task)]
+
+
+class Counted(IntEnum):
+    NOT_YET = 0
+    AS_TASK = 1
+    FOR_GOOD = 2  # as a failure, or never, being history
+
+
+def merge(old: Task, seen: Task, *, from_its_page: bool) -> Task:
+    told = {name: value for name in _FIELDS if (value := getattr(seen, name)) is not None}
+    if seen.resource is Resource.UNKNOWN:
+        del told["resource"]
+    if not from_its_page and _knows_better(old, seen):
+        del told["state"]
+    # Some lists round to whole seconds, and so do task pages.
+    for name in ("run_seconds", "cpu_seconds"):
+        if name in told and abs(told[name] - (getattr(old, name) or -2)) < 1:
+            del told[name]
+    return replace(old, **told)
+
+
+def _knows_better(old: Task, seen: Task) -> bool:
+    if old.state in CLIENT_ENDED and seen.state in CLIENT_ENDED:
+        bare_abort = seen.state is State.ABORTED and seen.exit_status is None
+        return old.exit_status is not None or (bare_abort and old.state is State.ERROR)
+    # A verdict is never taken back, but the oldest lists do not show it.
+    return (
+        seen.state is State.PENDING
+        and old.state not in (State.IN_PROGRESS, State.OTHER)
+        and (old.received is not None)
+    )
+
+
+def is_open(task: Task, now: float) -> bool:
+    if task.state is State.TIMED_OUT:
+        return task.received is None and now - (task.deadline or 0) < LATE_REPORTS_FOR
+    return task.state in (State.IN_PROGRESS, State.PENDING, State.INCONCLUSIVE)
+
+
+def has_cause(state: State) -> bool:
+    return state in FAILURES or state in (State.ABORTED, State.CANCELLED, State.ABANDONED)
+
+
+def counted_after(counted: Counted, state: State) -> Counted:
+    if state in FAILURES:
+        return Counted.FOR_GOOD
+    return max(counted, Counted.AS_TASK) if state in SUCCESSES else counted

@@ -1,0 +1,230 @@
+"""Storing tasks, and reading them back."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+from monitor.model import FAILURES, Blame, Cause, OpenTask, Resource, State, Task
+from monitor.store import hosts
+from monitor.store.database import Db
+from monitor.store.merging import Counted, counted_after, has_cause, is_open, merge
+
+COLUMNS = [field.name for field in fields(Task)]
+
+
+def any_of(states: Iterable[State]) -> str:
+    return "(" + ", ".join(f"'{state}'" for state in sorted(states)) + ")"
+
+
+def from_row(row: sqlite3.Row) -> Task:
+    values = {column: row[column] for column in COLUMNS}
+    values["state"], values["resource"] = State(row["state"]), Resource(row["resource"])
+    return Task(**values)
+
+
+class Moment(NamedTuple):
+    now: float
+    first_poll: float  # what ended before it is history
+
+
+def save(
+    db: Db, project: int, seen: Sequence[Task], at: Moment, *, from_their_pages: bool = False
+) -> None:
+    pruned_before = db.execute("SELECT pruned_before FROM projects WHERE id = ?", (project,))
+    forgotten = pruned_before.fetchone()[0]
+    for task in seen:
+        row = _row(db, project, task.id)
+        if row:
+            _update(
+                db,
+                project,
+                row,
+                merge(from_row(row), task, from_its_page=from_their_pages),
+                at,
+                relisted=not from_their_pages,
+            )
+        elif task.host_id and (task.ended or at.now) >= forgotten:
+            _insert(db, project, task, at)
+
+
+def _row(db: Db, project: int, task_id: int) -> sqlite3.Row | None:
+    query = "SELECT * FROM tasks WHERE (project, id) = (?, ?)"
+    row: sqlite3.Row | None = db.execute(query, (project, task_id)).fetchone()
+    return row
+
+
+def _insert(db: Db, project: int, task: Task, at: Moment) -> None:
+    hosts.ensure(db, project, task.host_id or 0)
+    is_history = task.ended is not None and task.ended < at.first_poll
+    values = _values(task, at.now) | {
+        "project": project,
+        "listed": task.state,
+        "verdict_at": task.ended if is_history else int(at.now),
+        "counted": Counted.FOR_GOOD if is_history else _count(db, project, task, Counted.NOT_YET),
+    }
+    marks = ", ".join("?" * len(values))
+    db.execute(f"INSERT INTO tasks ({', '.join(values)}) VALUES ({marks})", [*values.values()])
+    _note_on_host(db, project, task, at.now)
+
+
+def _update(
+    db: Db, project: int, row: sqlite3.Row, task: Task, at: Moment, *, relisted: bool
+) -> None:
+    old = from_row(row)
+    if task == old and row["is_open"] == is_open(task, at.now):
+        return
+    hosts.ensure(db, project, task.host_id or 0)
+    values = _values(task, at.now)
+    values["counted"] = _count(db, project, task, Counted(row["counted"]))
+    if task.state is not old.state:
+        values["verdict_at"] = int(at.now)
+        if relisted or not has_cause(task.state):
+            values["listed"] = task.state
+            values |= dict.fromkeys(("cause", "blame", "diagnosis", "sample_id", "turn"))
+    assignments = ", ".join(f"{column} = ?" for column in values)
+    db.execute(
+        f"UPDATE tasks SET {assignments} WHERE (project, id) = (?, ?)",
+        [*values.values(), project, task.id],
+    )
+    mark_changed(db, project, old.host_id)
+    _note_on_host(db, project, task, at.now)
+
+
+def _values(task: Task, now: float) -> dict[str, object]:
+    is_bad = has_cause(task.state)
+    return {column: getattr(task, column) for column in COLUMNS} | {
+        "ended": task.ended or (task.sent or int(now) if is_bad else None),
+        "is_open": is_open(task, now),
+        "is_bad": is_bad,
+        "stale": is_bad,
+    }
+
+
+def _count(db: Db, project: int, task: Task, before: Counted) -> Counted:
+    after = counted_after(before, task.state)
+    if after != before:
+        failed = after is Counted.FOR_GOOD
+        wasted = max(0, task.run_seconds or task.cpu_seconds or 0) if failed else 0
+        db.execute(
+            "UPDATE hosts SET tasks_total = tasks_total + ?, failures_total = failures_total + ?,"
+            " wasted_seconds = wasted_seconds + ? WHERE (project, id) = (?, ?)",
+            (before is Counted.NOT_YET, failed, wasted, project, task.host_id),
+        )
+    return after
+
+
+def _note_on_host(db: Db, project: int, task: Task, now: float) -> None:
+    host_id = task.host_id or 0
+    mark_changed(db, project, host_id)
+    # The server stamps an abandoned task itself, on word from another host id.
+    for contact in filter(None, (task.sent, task.state is not State.ABANDONED and task.received)):
+        hosts.note_contact(db, project, host_id, min(contact, int(now)))
+    sent = task.sent or int(now)
+    db.execute(
+        "INSERT INTO app_versions VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+        " first_sent = min(first_sent, excluded.first_sent),"
+        " last_sent = max(last_sent, excluded.last_sent)",
+        (project, host_id, task.resource, task.app or "", task.app_version or "", sent, sent),
+    )
+
+
+def mark_changed(db: Db, project: int, host_id: int | None) -> None:
+    db.execute(
+        "UPDATE hosts SET tasks_changed = 1 WHERE (project, id) = (?, ?)", (project, host_id)
+    )
+
+
+def mark_purged(db: Db, project: int, task_ids: Iterable[int]) -> None:
+    """A task that was purged before we saw its end counts as neither."""
+    for task_id in task_ids:
+        row = db.execute(
+            "UPDATE tasks SET purged = 1, is_open = 0, turn = NULL, stale = is_bad,"
+            " state = iif(state = 'in_progress', 'other', state)"
+            " WHERE (project, id) = (?, ?) RETURNING host_id",
+            (project, task_id),
+        ).fetchall()
+        mark_changed(db, project, row[0][0] if row else None)
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """What a reader may know of the store."""
+
+    db: Db
+    project: int
+
+    def open_tasks(self) -> list[OpenTask]:
+        rows = self.db.execute(
+            "SELECT id, host_id, state, sent FROM tasks INDEXED BY tasks_open"
+            " WHERE project = ? AND is_open",
+            (self.project,),
+        )
+        return [OpenTask(id_, host_id, State(state), sent) for id_, host_id, state, sent in rows]
+
+    def tally(self, host_id: int | None) -> dict[State, int]:
+        rows = self.db.execute(
+            "SELECT state, sum(tasks) FROM tallies"
+            " WHERE project = ? AND host_id = coalesce(?, host_id) GROUP BY state",
+            (self.project, host_id),
+        )
+        return {State(state): tasks for state, tasks in rows}
+
+    def lacking_exit_status(self, limit: int) -> list[int]:
+        rows = self.db.execute(
+            "SELECT id FROM tasks INDEXED BY tasks_lacking_exit WHERE project = ? AND is_bad"
+            " AND exit_status IS NULL AND received IS NOT NULL AND NOT purged"
+            " ORDER BY ended DESC LIMIT ?",
+            (self.project, limit),
+        )
+        return [row[0] for row in rows]
+
+    def last_contacts(self) -> dict[int, int | None]:
+        return hosts.last_contacts(self.db, self.project)
+
+
+@dataclass(frozen=True, slots=True)
+class StoredTask:
+    project: int
+    task: Task
+    cause: Cause | None
+    blame: Blame | None
+    diagnosis_id: int | None
+    sample_id: int | None
+
+    @property
+    def inferred(self) -> bool:
+        return self.sample_id not in (None, self.task.id)
+
+
+def stored(row: sqlite3.Row) -> StoredTask:
+    task = from_row(row)
+    succeeded = not row["is_bad"] and task.state not in (State.IN_PROGRESS, State.OTHER)
+    return StoredTask(
+        project=row["project"],
+        task=task,
+        cause=Cause(row["cause"]) if row["cause"] else Cause.NONE if succeeded else None,
+        blame=Blame(row["blame"]) if row["blame"] else None,
+        diagnosis_id=row["diagnosis"],
+        sample_id=row["sample_id"],
+    )
+
+
+def get(db: Db, project: int, task_id: int) -> StoredTask | None:
+    row = _row(db, project, task_id)
+    return stored(row) if row else None
+
+
+def newest_first(
+    db: Db, projects: Sequence[int], *, host_id: int | None, failed: bool, limit: int | None
+) -> Iterator[StoredTask]:
+    only_failed = f"AND is_bad AND state IN {any_of(FAILURES)}" if failed else ""
+    only_host = "AND host_id = :host" if host_id is not None else ""
+    rows = db.execute(
+        f"SELECT * FROM tasks WHERE project IN ({', '.join(map(str, projects))})"
+        f" {only_host} {only_failed}"
+        " ORDER BY coalesce(received, iif(state = 'timed_out', deadline, sent)) DESC, id DESC"
+        " LIMIT :limit",
+        {"host": host_id, "limit": limit or -1},
+    )
+    return map(stored, rows)
