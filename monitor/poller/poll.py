@@ -1,0 +1,112 @@
+"""One poll: spends the request budget on what matters most."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from monitor.config import Config, Project
+from monitor.diagnosis.rulebook import Rulebook
+from monitor.model import DAY, Period, ProjectRecord
+from monitor.poller import timers
+from monitor.poller.explainer import Explainer
+from monitor.poller.investigator import Investigator
+from monitor.poller.workspace import Workspace
+from monitor.sites.client import Client, Visits
+from monitor.sites.errors import SiteError, Unreadable
+from monitor.sites.kinds import naming_the_key
+from monitor.store import Db, failures, projects, retention, transaction
+
+log = logging.getLogger(__name__)
+
+LARGEST_RESERVE = 6
+
+
+def poll_project(
+    db: Db, config: Config, project: Project, book: Rulebook, visits: Visits
+) -> ProjectRecord:
+    """Returns the project's record afterwards. Raises Stopped on shutdown."""
+    project_id = projects.ensure(db, project.site)
+    before = projects.record(db, project_id)
+    now = visits.clock()
+    if now < before.backoff_until:
+        projects.save_record(db, project_id, replace(before, last_attempt=now))
+        return before
+    with Client(project, before, visits) as client:
+        work = Workspace(db, project_id, before, client, now)
+        explainer = Explainer(db, config, project, project_id, book, work.at)
+        investigator = Investigator(work, explainer, book)
+        if before.rules_version != book.version:
+            explainer.apply_new_rules()
+            work.record = replace(work.record, rules_version=book.version)
+        try:
+            with naming_the_key(project), _containing_bugs(project):
+                behind = _read(work, investigator)
+            work.record = timers.after_success(work.record, visits.clock(), catching_up=behind)
+        except SiteError as error:
+            investigator.explain()
+            work.record = timers.after_error(
+                work.record, error, config.poll_interval, visits.clock()
+            )
+    with transaction(db):
+        if before.in_outage and before.trouble_since:
+            projects.note_outage(db, project_id, Period(before.trouble_since, now))
+        _prune(work, config.retention)
+        work.save_record()
+    return work.record
+
+
+@contextmanager
+def _containing_bugs(project: Project) -> Iterator[None]:
+    """A page that trips our own code leaves us as blind as any other that is not understood."""
+    try:
+        yield
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as bug:
+        log.exception("%s: a page could not be handled", project.name)
+        raise Unreadable(
+            f"A page tripped boinc-monitor ({type(bug).__name__}). Please report it."
+        ) from bug
+
+
+def _read(work: Workspace, investigator: Investigator) -> bool:
+    """Newest failures and their stderr, then open tasks, then history. True if any is left."""
+    client, site = work.client, work.site
+    # Reading lists must leave enough to explain what they find.
+    reserve = min(LARGEST_RESERVE, client.remaining // 5)
+    with client.allowance(client.remaining - reserve):
+        work.store(site.read_news())
+    with client.allowance(max(2, client.remaining // 3)):
+        investigator.read_failures()
+    with client.allowance(client.remaining - reserve):
+        work.store(site.reader.read_open_tasks())
+    with client.allowance(max(2, client.remaining // 2)):
+        investigator.read_failures()
+        investigator.read_suspect_hosts()
+    with client.allowance(client.remaining - reserve):
+        work.store(site.reader.read_backlog())
+    with client.allowance(client.remaining):
+        investigator.read_failures()
+        investigator.read_suspect_hosts()
+        # The reserve was not all needed.
+        work.store(site.reader.read_open_tasks())
+        work.store(site.reader.read_backlog())
+        investigator.read_failures()
+    investigator.explain()
+    with work.saving():
+        return site.reader.behind or bool(failures.wanted(work.db, work.id, 1))
+
+
+def _prune(work: Workspace, kept_for: float) -> None:
+    if work.now - work.record.pruned_at >= DAY:
+        before = work.now - kept_for
+        # Old tasks that the first reading found are kept as long as any other.
+        aged = before > work.at.first_poll
+        retention.prune(work.db, work.id, before=before if aged else None, now=work.now)
+        work.record = replace(work.record, pruned_at=work.now)
