@@ -1,0 +1,189 @@
+"""Plays Einstein@Home's Drupal site, after its published source."""
+
+import re
+import secrets
+from collections import Counter
+from dataclasses import dataclass, field
+from html import escape
+from typing import TypeVar
+
+from monitor.demo import words
+from monitor.demo.exchange import Answer, Request, not_found, redirect
+from monitor.demo.stock import ROWS, account_xml
+from monitor.demo.words import page, row, table
+from monitor.demo.world import KEY, Result, World
+
+T = TypeVar("T")
+
+_TABS = {0: "All", 1: "In progress", 2: "Pending", 4: "Valid", 5: "Invalid", 6: "Error"}
+_LOGIN_FORM = page(
+    "Authenticator login",
+    '<form action="/search"><input type="hidden" name="form_id" value="search"></form>'
+    '<form method="post"><input type="text" name="authenticator">'
+    '<input type="submit" name="op" value="OK">'
+    '<input type="hidden" name="form_id" value="boincuser_authloginform"></form>',
+)
+
+
+@dataclass
+class Einstein:
+    world: World
+    terms_pending: bool = False
+    sessions: set[str] = field(default_factory=set)
+
+    def answer(self, request: Request) -> Answer:
+        path = request.path
+        if path == "show_user.php":
+            return Answer(account_xml(self.world, request))
+        if path == "user/login/auth":
+            return self._log_in(request)
+        logged_in = request.cookies.get("SESS1") in self.sessions
+        if logged_in and self.terms_pending:
+            return redirect("/user/termsofuse")
+        if re.match(r"account/[a-z]", path) and not logged_in:
+            return Answer(page("Access denied", "You are not authorized to access this page."), 403)
+        for pattern, handler in (
+            (r"(?:account|host/(\d+))/tasks/(\d)/0", self._tasks),
+            (r"account/(?:(\d+)/)?computers/all", self._computers),
+            (r"host/(\d+)", self._host),
+            (r"host/(\d+)/apps", self._apps),
+            (r"task/(\d+)", self._task),
+            (r"workunit/(\d+)", self._workunit),
+        ):
+            if match := re.fullmatch(pattern, path):
+                return Answer(handler(request, [int(group or 0) for group in match.groups()]))
+        return not_found()
+
+    def _log_in(self, request: Request) -> Answer:
+        form = request.form or {}
+        if (form.get("form_id"), form.get("authenticator")) != ("boincuser_authloginform", KEY):
+            return Answer(_LOGIN_FORM)
+        session = secrets.token_hex(13)
+        self.sessions.add(session)
+        return Answer(
+            "", 302, {"Location": "/account/info/edit", "Set-Cookie": f"SESS1={session}; path=/"}
+        )
+
+    def _tasks(self, request: Request, numbers: list[int]) -> str:
+        host_id, chosen = numbers
+        results = [r for r in self.world.results.values() if host_id in (0, r.host)]
+        counts = Counter(map(words.filter_of, results)) + Counter({0: len(results)})
+        # The query for Pending takes inconclusive tasks too, which are dropped after paging.
+        listed = [r for r in results if chosen in (0, {3: 2}.get(f := words.filter_of(r), f))]
+        by_sent = request.query.get("order") == "Sent"
+        listed.sort(
+            key=lambda r: r.sent if by_sent else r.id, reverse=request.query.get("sort") == "desc"
+        )
+        paged, pager = _paged(listed, request)
+        shown = [r for r in paged if chosen in (0, words.filter_of(r))]
+        tabs = "".join(
+            f'<li><a href="/account/tasks/{n}/0"><span class="tab{"" if n else " task-app-name"}">'
+            f"{name} ({counts[n]})</span></a></li>"
+            for n, name in _TABS.items()
+        )
+        body = _task_table(shown, with_hosts=not host_id) + pager if shown else "<table></table>"
+        return page("Tasks", f'<ul class="tabs secondary clearfix">{tabs}</ul>{body}')
+
+    def _computers(self, request: Request, numbers: list[int]) -> str:
+        hosts, pager = _paged(
+            sorted(self.world.hosts.values(), key=lambda h: -h.last_contact), request
+        )
+        rows = [
+            row(
+                f'<a href="/host/{h.id}">Details</a> <a href="//x.invalid/{h.cpid}">Stats</a>',
+                h.client, h.cpu, words.gpu(h), h.os, _date(h.last_contact),
+            )
+            for h in hosts
+        ]  # fmt: skip
+        headers = ["Computer ID", "BOINC version", "CPU", "GPU", "Operating system", "Last contact"]
+        return page("Computers", table(headers, rows) + pager)
+
+    def _host(self, request: Request, numbers: list[int]) -> str:
+        host = self.world.hosts.get(numbers[0])
+        if not host:
+            return page("Computer", "<h3>Host not found in database.</h3>")
+        facts = {"Coprocessors": words.gpu(host), "Operating system": host.os}
+        return page("Computer", _fields(facts | {"Last contact": _date(host.last_contact)}))
+
+    def _apps(self, request: Request, numbers: list[int]) -> str:
+        host = self.world.hosts[numbers[0]]
+        rows = [
+            f'<div class="views-row"><b>{words.app_heading(a)}</b>'
+            + _fields({"Number of tasks completed": "9", "Max tasks per day": str(host.quota)})
+            + "</div>"
+            for a in {r.app for r in self.world.results.values() if r.host == host.id}
+        ]
+        return page("Application details", "".join(rows))
+
+    def _task(self, request: Request, numbers: list[int]) -> str:
+        r = self.world.results.get(numbers[0])
+        if not r:
+            return page("Task", "<h3>Task not found in database.</h3>")
+        facts = {
+            "Name": r.name,
+            "Workunit ID": f'<a href="/workunit/{r.workunit}">{r.workunit}</a>',
+            "Sent": _date(r.sent),
+            "Report deadline": _date(r.deadline),
+            "Received": _date(r.received),
+            **words.states(r),
+            "Exit status": words.exit_status(r),
+            "Computer": f'<a href="/host/{r.host}">{r.host}</a>',
+            "Run time (sec)": f"{r.elapsed:,.2f}",
+            "Validation state": words.validate_state(r),
+            "Application": words.app(r),
+        }
+        log = f'<div class="view-footer"><h3>Stderr output</h3><pre>{escape(r.stderr)}</pre></div>'
+        return page(f"Task {r.id}", f"<table>{row(_fields(facts), '')}</table>{log}")
+
+    def _workunit(self, request: Request, numbers: list[int]) -> str:
+        own = [r for r in self.world.results.values() if r.workunit == numbers[0]]
+        if not own:
+            return page("Workunit", "<h3>Workunit not found in database.</h3>")
+        others = self.world.copies.get(numbers[0], [])
+        facts = _fields({"Name": f"wu_{numbers[0]}", "Application": escape(own[0].app.name)})
+        pending = "Tasks are pending for this workunit."
+        return page(
+            "Workunit",
+            facts + (pending if others is None else _task_table(own + others, with_hosts=True)),
+        )
+
+
+def _date(when: int) -> str:
+    return words.date(when, " ")
+
+
+def _paged(rows: list[T], request: Request) -> tuple[list[T], str]:
+    """A page past the end repeats the last one."""
+    last = max(0, len(rows) - 1) // ROWS
+    number = min(request.number("page"), last)
+    pager = (
+        '<ul class="pager"><li class="pager-next"><a>next</a></li></ul>' if number < last else ""
+    )
+    return rows[number * ROWS : (number + 1) * ROWS], pager
+
+
+def _fields(facts: dict[str, str]) -> str:
+    return "".join(
+        f'<div class="views-field"><label>{label}:</label>'
+        f'<span class="field-content">{value}</span></div>'
+        for label, value in facts.items()
+    )
+
+
+def _task_table(results: list[Result], *, with_hosts: bool) -> str:
+    headers = ["Task ID", "Workunit ID", *(["Computer"] if with_hosts else []), "Sent"]
+    headers += ["Time Reported or Deadline", "Status", "Run time", "CPU time", "Granted Credit"]
+    headers.append("<form><select><option>Application</option><option>All</option></select></form>")
+    rows = [
+        row(
+            f'<a href="/task/{r.id}">{r.name}</a>',
+            f'<a href="/workunit/{r.workunit}">{r.workunit}</a>',
+            *([f'<a href="/host/{r.host}">{r.host}</a>'] if with_hosts else []),
+            _date(r.sent),
+            _date(r.received) if r.received else f"<span class=on-time>{_date(r.deadline)}</span>",
+            words.status(r), f"{r.elapsed:,.0f}", f"{r.elapsed:,.0f}", 0,
+            words.app(r).replace("<br>", " "),
+        )
+        for r in results
+    ]  # fmt: skip
+    return table(headers, rows)

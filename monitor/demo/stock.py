@@ -1,0 +1,210 @@
+"""Plays BOINC's own PHP server, or one of its old forks."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass
+from html import escape
+
+from monitor.demo import words
+from monitor.demo.exchange import Answer, Request, not_found, redirect
+from monitor.demo.words import date, page, row, table
+from monitor.demo.world import KEY, USER_ID, Result, World
+
+ROWS = 20
+HOST_CAP = 100
+_XML = '<?xml version="1.0" encoding="ISO-8859-1" ?>\n'
+_OPEN_PAGES = ("show_user.php", "result_status.php", "host_app_versions.php")
+# Before 2012, inconclusive tasks were under Pending, and the later filters had lower numbers.
+_OLD_FILTERS = ("All", "In progress", "Pending", "Valid", "Invalid", "Error")
+
+
+@dataclass
+class Stock:
+    world: World
+    login_wall: bool = True
+    status_call: bool = True
+    old_filters: bool = False  # other numbers, and no counts
+    oldest_lists: bool = False  # no filters, counts, verdicts, apps or hosts
+    hosts_hidden: bool = False
+    unstable_ties: bool = False
+
+    def answer(self, request: Request) -> Answer:
+        handler = getattr(self, "_" + request.path.removesuffix(".php"), None)
+        if not request.path.endswith(".php") or handler is None:
+            return not_found()
+        own = request.path == "results.php" and "userid" in request.query
+        own |= request.path == "hosts_user.php" and "userid" not in request.query
+        walled = own or (self.login_wall and request.path not in _OPEN_PAGES)
+        if walled and request.cookies.get("auth") != KEY:
+            return redirect("login_form.php?next_url=" + request.path)
+        reply: Answer | str = handler(request)
+        return Answer(reply) if isinstance(reply, str) else reply
+
+    def _show_user(self, request: Request) -> str:
+        return account_xml(self.world, request)
+
+    def _result_status(self, request: Request) -> Answer | str:
+        if not self.status_call:
+            return not_found()
+        ids = map(int, request.query["ids"].split(","))
+        found = self.world.results
+        rows = [_xml(found[i]) if i in found else f"<error>ID {i} unknown</error>\n" for i in ids]
+        return f"{_XML}<results>\n{''.join(rows)}</results>\n"
+
+    def _hosts_user(self, request: Request) -> str:
+        own = "userid" not in request.query
+        if self.hosts_hidden and not own:
+            return page("Computers hidden", "This user does not show their computers.")
+        by_id = request.query.get("sort") == "id"
+        hosts = sorted(
+            self.world.hosts.values(), key=lambda h: (0 if by_id else -h.last_contact, h.id)
+        )
+        rows = [
+            row(
+                f"ID: {h.id} <a href=show_host_detail.php?hostid={h.id}>Details</a>"
+                f" <a href=//stats.invalid/{h.cpid}>Stats</a>",
+                *([escape(h.name)] if own else []),
+                h.client, h.cpu, words.gpu(h), h.os, date(h.last_contact),
+            )
+            for h in (hosts[::-1] if request.number("rev") else hosts)[:HOST_CAP]
+        ]  # fmt: skip
+        headers = ["BOINC version", "CPU", "GPU", "Operating System", "Last contact"]
+        return page("Computers", table(["Computer ID", *(["Name"] if own else []), *headers], rows))
+
+    def _show_host_detail(self, request: Request) -> str:
+        host = self.world.hosts.get(request.number("hostid"))
+        if not host:
+            return _error("No such host")
+        day = date(host.last_contact).partition(",")[0]
+        facts = {"CPU type": host.cpu, "Coprocessors": words.gpu(host), "Operating System": host.os}
+        return page(f"Computer {host.id}", _facts(facts | {"Last contact": day}))
+
+    def _host_app_versions(self, request: Request) -> str:
+        host = self.world.hosts[request.number("hostid")]
+        apps = {result.app for result in self.world.results.values() if result.host == host.id}
+        rows = [
+            f"<tr><th colspan=2>{words.app_heading(a)}</th></tr>"
+            + row("Max tasks per day", host.quota)
+            for a in apps
+        ]
+        return page(f"Application details for host {host.id}", f"<table>{''.join(rows)}</table>")
+
+    def _results(self, request: Request) -> str:
+        host_id, chosen, offset = (request.number(n) for n in ("hostid", "state", "offset"))
+        if host_id and host_id not in self.world.hosts:
+            return _error(f"No computer with ID {host_id} found")
+        results = [r for r in self.world.results.values() if host_id in (0, r.host)]
+        counts = Counter(map(self._filter_of, results)) + Counter({0: len(results)})
+        listed = [r for r in results if chosen in (0, self._filter_of(r))]
+        if self.unstable_ties:
+            random.Random(offset).shuffle(listed)
+        listed.sort(key=lambda result: -result.sent)
+        link = f"results.php?{f'hostid={host_id}' if host_id else f'userid={USER_ID}'}&amp;offset="
+        nav = (
+            f"<a href={link}{offset + ROWS}>Next 20</a><br>" if len(listed) > offset + ROWS else ""
+        )
+        if not self.oldest_lists:
+            nav += "State: " + " | ".join(
+                (name if n == chosen else f"<a href={link}0&amp;state={n}>{name}</a>")
+                + ("" if self.old_filters else f" ({counts[n]})")
+                for n, name in enumerate(_OLD_FILTERS if self.old_filters else words.FILTERS)
+            )
+        shown = listed[offset : offset + ROWS]
+        with_hosts = not host_id and not self.oldest_lists
+        body = self._task_table(shown, with_hosts) if shown else "No tasks to display"
+        return page("Tasks", f"<center>{nav}</center>{body}")
+
+    def _filter_of(self, result: Result) -> int:
+        number = words.filter_of(result)
+        return number - 1 if self.old_filters and number > 2 else number
+
+    def _task_table(self, results: list[Result], with_hosts: bool) -> str:
+        columns = [self._columns(result, with_hosts) for result in results]
+        return table(list(columns[0]), [row(*cells.values()) for cells in columns])
+
+    def _columns(self, r: Result, with_hosts: bool) -> dict[str, str]:
+        cells = {
+            "Task": f'<a href="result.php?resultid={r.id}">{r.id}</a>',
+            "Work unit": f'<a href="workunit.php?wuid={r.workunit}">{r.workunit}</a>',
+            "Computer": f'<a href="show_host_detail.php?hostid={r.host}">{r.host}</a>',
+            "Sent": date(r.sent, " | " if self.old_filters else ", "),
+            "Time reported or deadline": (
+                date(r.received) if r.received else f"<font color=green>{date(r.deadline)}</font>"
+            ),
+        }
+        if not with_hosts:
+            del cells["Computer"]
+        seconds = f"{r.elapsed:,.2f}" if r.server_state == 5 else "---"
+        if self.oldest_lists:
+            credit = {2: "pending", 3: "pending", 4: "31.20", 5: "0.00"}.get(
+                words.filter_of(r), "---"
+            )
+            return cells | words.states(r) | {"CPU time (sec)": seconds, "granted credit": credit}
+        times = {"Run time (sec)": seconds, "CPU time (sec)": seconds}
+        return cells | {"Status": words.status(r)} | times | {"Application": words.app(r)}
+
+    def _result(self, request: Request) -> str:
+        r = self.world.results.get(request.number("resultid"))
+        if not r:
+            return _error("No such task")
+        facts = {
+            "Name": r.name,
+            "Workunit": f'<a href="workunit.php?wuid={r.workunit}">{r.workunit}</a>',
+            "Sent": date(r.sent),
+            "Report deadline": date(r.deadline),
+            "Received": date(r.received) if r.received else "---",
+            **words.states(r),
+            "Exit status": words.exit_status(r),
+            "Computer ID": str(r.host),
+            "Run time": f"{int(r.elapsed // 60)} min {int(r.elapsed % 60)} sec",
+            "Validate state": words.validate_state(r),
+            "Application version": r.app.version if self.oldest_lists else words.app(r),
+        }
+        return page(
+            f"Task {r.id}", f"{_facts(facts)}<h3>Stderr output</h3><pre>{escape(r.stderr)}</pre>"
+        )
+
+    def _workunit(self, request: Request) -> str:
+        own = [r for r in self.world.results.values() if r.workunit == request.number("wuid")]
+        if not own:
+            return _error("can't find workunit")
+        others = self.world.copies.get(own[0].workunit, [])
+        facts = _facts({"name": f"wu_{own[0].workunit}", "application": escape(own[0].app.name)})
+        copies = (
+            "suppressed pending completion"
+            if others is None
+            else self._task_table(own + others, True)
+        )
+        return page("Workunit", facts + copies)
+
+
+def account_xml(world: World, request: Request) -> str:
+    if request.query.get("auth") != KEY:
+        return f"{_XML}<error><error_num>-136</error_num><error_msg>Not found</error_msg></error>"
+    # As on real servers, the name is not escaped.
+    hosts = "".join(
+        f"<host><id>{h.id}</id><create_time>{h.created}</create_time>"
+        f"<rpc_time>{h.last_contact}</rpc_time><host_cpid>{h.cpid}</host_cpid>"
+        f"<domain_name>{h.name}</domain_name></host>\n"
+        for h in world.hosts.values()
+    )
+    return f"{_XML}<user><id>{USER_ID}</id><name>simulated-user</name>\n{hosts}</user>"
+
+
+def _error(text: str) -> str:
+    return page("Unable to handle request", f"<h2>Unable to handle request</h2>{text}")
+
+
+def _facts(facts: dict[str, str]) -> str:
+    return f"<table>{''.join(row(label, value) for label, value in facts.items())}</table>"
+
+
+def _xml(r: Result) -> str:
+    fields = {
+        "id": r.id, "workunitid": r.workunit, "hostid": r.host, "name": r.name,
+        "server_state": r.server_state, "outcome": r.outcome, "client_state": r.client_state,
+        "validate_state": r.validate_state, "exit_status": r.exit_status, "sent_time": r.sent,
+        "received_time": r.received, "report_deadline": r.deadline, "elapsed_time": r.elapsed,
+        "cpu_time": r.elapsed,
+    }  # fmt: skip
+    return f"<result>{''.join(f'<{k}>{v}</{k}>' for k, v in fields.items())}</result>\n"

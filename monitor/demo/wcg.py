@@ -1,0 +1,46 @@
+"""Plays World Community Grid's results API, after its help page."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from monitor.demo.exchange import Answer, Request, not_found
+from monitor.demo.world import KEY, Result, World
+
+MEMBER = "simulated-user"
+
+
+@dataclass
+class Wcg:
+    world: World
+
+    def answer(self, request: Request) -> Answer:
+        if request.path != f"api/members/{MEMBER}/results":
+            return not_found()
+        if request.query.get("code") != KEY:
+            return Answer(json.dumps({"errors": [{"message": "Unknown member or code"}]}))
+        changed = [r for r in self.world.results.values() if r.modified > request.number("modTime")]
+        changed.sort(key=lambda result: -result.sent)
+        offset = request.number("offset")
+        shown = changed[offset : offset + min(250, request.number("limit") or 25)]
+        status = {
+            "ResultsAvailable": str(len(changed)),
+            "ResultsReturned": str(len(shown)),
+            "Offset": str(offset),
+            "Results": list(map(self._row, shown)),
+        }
+        return Answer(json.dumps({"ResultsStatus": status}))
+
+    def _row(self, r: Result) -> dict[str, object]:
+        hours = r.elapsed / 3600
+        return {
+            "AppName": r.app.name, "Name": r.name, "ResultId": r.id, "WorkunitId": r.workunit,
+            "DeviceId": r.host, "DeviceName": self.world.hosts[r.host].name,
+            "ServerState": r.server_state, "Outcome": r.outcome, "ValidateState": r.validate_state,
+            "ExitStatus": r.exit_status, "CpuTime": hours, "ElapsedTime": hours,
+            "SentTime": _date(r.sent), "ReportDeadline": _date(r.deadline), "ModTime": r.modified,
+        } | ({"ReceivedTime": _date(r.received)} if r.received else {})  # fmt: skip
+
+
+def _date(when: int) -> str:
+    return datetime.fromtimestamp(when, UTC).strftime("%Y-%m-%dT%H:%M:%S")
