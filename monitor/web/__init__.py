@@ -1,0 +1,1 @@
+"""The status pages, /metrics and /healthz. They only read the store."""
