@@ -1,0 +1,179 @@
+"""The `check` command."""
+
+import logging
+import os
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import click
+
+from monitor import notify
+from monitor.cli import terminal
+from monitor.cli.poll import showing_progress
+from monitor.cli.setup import start_logging, working_config
+from monitor.config import Config, Project, find_config
+from monitor.diagnosis.rulebook import load_rulebook
+from monitor.model import Message, ProjectRecord, ProjectState, Tone
+from monitor.poller import poll_project
+from monitor.sites.client import Visits
+from monitor.sites.masking import mask_pages
+from monitor.sites.robots import RobotsPolicy
+from monitor.store import Db, StoreError, connect, failures, hosts, projects, reading, writing
+from monitor.store.tasks import Ledger
+from monitor.text import count, moment, slug
+
+REQUESTS = 15
+_TEST_ALERT = Message("boinc-monitor test alert", "Alerts will reach you here.", Tone.INFO)
+_STYLES = {"ok": "green", "note": "dim", "FAIL": "bold red"}
+
+Line = tuple[str, str]
+
+
+def check(path: Path | None, save_to: Path | None, *, send_test: bool) -> int:
+    start_logging(logging.WARNING, stamped=False)
+    config = working_config(path)
+    pages: list[tuple[str, str, str]] = []
+    visits = Visits(on_page=lambda project, url, text: pages.append((project.name, url, text)))
+    sections = [("config", [("ok", f"{find_config(path)} is valid."), _database(config)])]
+    _print(*sections[0])
+    names: list[str] = []
+    # A trial poll into a throwaway database: it tests the real thing, and works beside a daemon.
+    with tempfile.TemporaryDirectory() as folder:
+        trial = replace(config, database=Path(folder, "trial.db"))
+        with writing(trial.database), connect(trial.database) as db:
+            for project in config.projects:
+                with showing_progress(visits):
+                    sections.append((project.name, _project(db, trial, project, config, visits)))
+                _print(*sections[-1])
+                stored = hosts.records(db, projects.find(db, project.site))
+                names += [record.host.name or "" for record in stored] + [project.member_name or ""]
+    sections.append(("alerts", _alerts(config, send_test=send_test)))
+    _print(*sections[-1])
+    if save_to:
+        sections.append(("pages", [_save(pages, save_to, config.secrets, names)]))
+        _print(*sections[-1])
+    return int(any(verdict == "FAIL" for _, lines in sections for verdict, _ in lines))
+
+
+def _print(title: str, lines: list[Line]) -> None:
+    out = terminal.console()
+    out.print(terminal.plain(title, "bold"))
+    for verdict, text in lines:
+        out.print(
+            terminal.plain(f"  {verdict:4}  ", _STYLES[verdict]) + terminal.plain(text),
+            soft_wrap=True,
+        )
+
+
+def _database(config: Config) -> Line:
+    try:
+        with reading(config.database):
+            pass
+    except StoreError as error:
+        return "FAIL", str(error)
+    folder = next(folder for folder in config.database.absolute().parents if folder.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        return "FAIL", f"Cannot write in {folder}. Fix its permissions, or set database."
+    return "ok", f"The database is {config.database}."
+
+
+def _real_record(config: Config, project: Project) -> ProjectRecord:
+    try:
+        with reading(config.database) as db:
+            return projects.record(db, projects.find(db, project.site))
+    except StoreError:
+        return ProjectRecord()
+
+
+def _project(db: Db, trial: Config, project: Project, real: Config, visits: Visits) -> list[Line]:
+    known = _real_record(real, project)
+    if known.refusals and known.backoff_until > time.time():
+        return [
+            (
+                "FAIL",
+                f"{known.state}: {known.message} Not tried until {moment(known.backoff_until)}.",
+            )
+        ]
+    brief = replace(project, max_requests_per_poll=min(REQUESTS, project.max_requests_per_poll))
+    record = poll_project(db, trial, brief, load_rulebook(), visits)
+    project_id = projects.find(db, project.site)
+    found = len(hosts.last_contacts(db, project_id))
+    tasks = sum(Ledger(db, project_id).tally(None).values())
+    lines = []
+    if found:
+        lines.append(
+            ("ok", f"{'The key works. ' if project.secret else ''}Found {count(found, 'host')}.")
+        )
+    if record.state is not ProjectState.OK:
+        lines.append(("FAIL", f"{record.state}: {record.message}"))
+    elif not found:
+        lines.append(("note", f"{project.url} was read, but shows no host of this account."))
+    else:
+        lines.append(("ok", f"Read {count(tasks, 'task')} from {project.url}"))
+        if not record.task_url:
+            lines.append(
+                ("note", "This site shows no stderr, so causes come from the exit status.")
+            )
+        elif pages := sum(1 for _ in failures.outdated_samples(db, project_id, "")):
+            lines.append(("ok", f"Read the stderr of {count(pages, 'failure')}."))
+    return lines + _robots(project, record)
+
+
+def _robots(project: Project, record: ProjectRecord) -> list[Line]:
+    if not record.robots:
+        return []
+    policy = RobotsPolicy(record.robots.text, obey_all=True)
+    lines = []
+    if policy.crawl_delay > project.request_delay:
+        lines.append(
+            ("note", f"robots.txt asks for {policy.crawl_delay:g} s between requests. We obey.")
+        )
+    if project.secret and not project.strict_robots and not policy.names_us:
+        closed = not policy.allows((record.task_url or project.url).replace("{id}", "1"))
+        text = "robots.txt closes the task pages to crawlers. " if closed else ""
+        text += (
+            "With a key we act for you on your own tasks: we obey robots.txt's Crawl-delay and any "
+            'group that names boinc-monitor, but not its * group. robots = "strict" obeys that too.'
+        )
+        lines.append(("note", text))
+    return lines
+
+
+def _alerts(config: Config, *, send_test: bool) -> list[Line]:
+    urls = config.alerts.notify
+    if not urls:
+        text = "No destination is set. Add notify under [alerts], or use the Prometheus rules."
+        return [("FAIL" if send_test else "note", text)]
+    if not send_test:
+        return [("ok", f"{count(len(urls), 'destination')} set. --notify sends a test alert.")]
+    lines = []
+    for number, url in enumerate(urls, 1):
+        name, error = notify.label(url, number), notify.send(url, _TEST_ALERT)
+        failure = f"The test alert did not reach {name}: {error}. Check its URL."
+        lines.append(("FAIL", failure) if error else ("ok", f"Sent a test alert to {name}."))
+    return lines
+
+
+def _save(
+    pages: list[tuple[str, str, str]], folder: Path, secrets: list[str], names: list[str]
+) -> Line:
+    masked = mask_pages([text for _, _, text in pages], secrets, names)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, ((project, url, _), text) in enumerate(zip(pages, masked, strict=True), 1):
+            page = urlsplit(url).path.rpartition("/")[2]
+            ending = (
+                "json" if text.startswith("{") else "xml" if text.startswith("<?xml") else "html"
+            )
+            name = slug(f"{number:02}-{project}-{page}") + f".{ending}"
+            (folder / name).write_text(text, "utf-8")
+    except OSError as error:
+        return "FAIL", f"Cannot write in {folder}: {error.strerror}."
+    done = f"Saved {count(len(pages), 'page')} in {click.format_filename(folder)}"
+    return (
+        "ok",
+        f"{done}, with keys, tokens and names masked. Look them over before you share them.",
+    )

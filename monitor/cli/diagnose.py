@@ -1,0 +1,141 @@
+"""The `diagnose` command."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import click
+
+from monitor.cli import diagnosis_output as output
+from monitor.cli.setup import rule_problems, start_logging
+from monitor.config import Config, ConfigError, Project, find_config, load_config
+from monitor.config.known import known_project, master_url
+from monitor.config.locations import named_config
+from monitor.config.urls import base_url, is_loopback, site_of
+from monitor.diagnosis.advice import Setting
+from monitor.diagnosis.blame import Witnesses, conclude, judge_copies
+from monitor.diagnosis.engine import find_cause
+from monitor.diagnosis.rulebook import Rulebook, load_rulebook
+from monitor.model import ProjectRecord, TaskPage
+from monitor.sites.client import Client, Visits
+from monitor.sites.errors import Blocked, LoginWall, SiteError, Unreadable
+from monitor.sites.kinds import read_task_at
+from monitor.sites.parse.saved import parse_saved
+from monitor.sites.parse.values import signed
+from monitor.text import one_line
+
+LARGEST_INPUT = 16 * 1024 * 1024
+
+
+def diagnose(inputs: Sequence[str], path: Path | None, exit_status: int | None, form: str) -> int:
+    start_logging(logging.WARNING, stamped=False)
+    config = _optional_config(path, secrets=any(map(_is_url, inputs)))
+    reader = _InputReader(config, load_rulebook(config.rule_files if config else ()))
+    failed = False
+    for number, name in enumerate(inputs):
+        try:
+            report = reader.report(name, signed(exit_status))
+        except SiteError as error:
+            output.print_error(_shown(name), str(error), form)
+            failed = True
+        else:
+            output.print_report(report, form, first=not number)
+    return int(failed)
+
+
+def _is_url(name: str) -> bool:
+    without_scheme = "/result.php?resultid=" in name and not os.path.lexists(name)
+    return name.lower().startswith(("http://", "https://")) or without_scheme
+
+
+def _shown(name: str) -> str:
+    return output.without_secrets(name) if _is_url(name) else name
+
+
+def _optional_config(path: Path | None, *, secrets: bool) -> Config | None:
+    """No config is needed, so only one that was asked for by name must be sound."""
+    try:
+        return load_config(find_config(path), secrets=secrets, inspect=rule_problems)
+    except ConfigError as error:
+        if named_config(path):
+            raise
+        if error.path:
+            click.echo(f"Not using {error.path}: {one_line(error.problems[0])}", err=True)
+        return None
+
+
+@dataclass
+class _InputReader:
+    config: Config | None
+    book: Rulebook
+    visits: Visits = field(default_factory=Visits)
+
+    def report(self, name: str, exit_status: int | None) -> output.Report:
+        witnesses, setting = Witnesses(), Setting()
+        if _is_url(name):
+            found: TaskPage | str
+            found, witnesses, setting = self._fetch(name)
+        else:
+            found = parse_saved(_read(name))
+        if isinstance(found, str):
+            if not found.strip() and exit_status is None:
+                raise Unreadable(
+                    "It is empty. With no log, --exit-status N can still be explained."
+                )
+            finding = find_cause(self.book, found, exit_status)
+            return output.Report(name, None, found, conclude(finding, witnesses, setting))
+        task = found.task
+        known_status = exit_status if task.exit_status is None else task.exit_status
+        finding = find_cause(self.book, found.stderr, known_status, task.state)
+        setting = replace(setting, platform=task.platform, resource=task.resource)
+        return output.Report(
+            _shown(name), found, found.stderr, conclude(finding, witnesses, setting)
+        )
+
+    def _fetch(self, url: str) -> tuple[TaskPage, Witnesses, Setting]:
+        project = self._project_at(url)
+        try:
+            with Client(project, ProjectRecord(), self.visits) as client:
+                page, copies = read_task_at(client, url)
+        except LoginWall:
+            raise Unreadable(
+                "The site shows this page only after a login. Open it in your browser, "
+                "save the page, and give diagnose the file."
+            ) from None
+        except Blocked as error:
+            raise Unreadable(f"{error} Or save the page from your browser.") from None
+        witnesses = Witnesses()
+        if copies is not None:
+            verdict = judge_copies(page.task, copies)
+            witnesses = Witnesses(verdict, "The work unit's other copies are not in yet")
+        return page, witnesses, Setting(project_url=master_url(project.url))
+
+    def _project_at(self, url: str) -> Project:
+        """A configured project's own address is used, so its key goes nowhere else."""
+        try:
+            base = base_url(url)
+        except ValueError:
+            raise Unreadable("This is not a web address.") from None
+        known = known_project(base)
+        sites = {site_of(base), site_of(known.web_url if known else base)}
+        for project in self.config.projects if self.config else ():
+            if project.site in sites:
+                return replace(project, max_requests_per_poll=Project.max_requests_per_poll)
+        return Project("", base, request_delay=0 if is_loopback(base) else Project.request_delay)
+
+
+def _read(name: str) -> bytes:
+    try:
+        if name == "-":
+            data = sys.stdin.buffer.read(LARGEST_INPUT + 1)
+        else:
+            with Path(name).open("rb") as file:
+                data = file.read(LARGEST_INPUT + 1)
+    except OSError as error:
+        raise Unreadable(f"Cannot read it: {error.strerror}.") from None
+    if len(data) > LARGEST_INPUT:
+        raise Unreadable("It is larger than 16 MB. Give only the end of the log.")
+    return data

@@ -1,0 +1,121 @@
+"""A diagnosis as text, as JSON, or as a forum post."""
+
+import re
+from dataclasses import dataclass
+
+import click
+
+from monitor.cli import terminal
+from monitor.diagnosis import logs
+from monitor.model import Cause, Diagnosis, TaskPage
+from monitor.text import duration, mask_user_paths, one_line, printable
+
+FORUM_CONTEXT = 2  # lines on each side of the evidence
+
+
+@dataclass(frozen=True)
+class Report:
+    input: str
+    page: TaskPage | None
+    stderr: str
+    diagnosis: Diagnosis
+
+
+def without_secrets(url: str) -> str:
+    return re.sub(r"(?<=[?&])(auth|code|key)=[^&]*|(?<=//)[^/@]*@", "", url)
+
+
+def print_error(name: str, error: str, form: str) -> None:
+    if form == "json":
+        terminal.print_json({"input": name, "error": error})
+    else:
+        click.echo(printable(f"{name}: {error}"), err=True)
+
+
+def print_report(report: Report, form: str, *, first: bool) -> None:
+    if form == "json":
+        terminal.print_json(_json(report))
+        return
+    out = terminal.console()
+    if not first:
+        out.print()
+    if form == "forum":
+        out.print(terminal.plain(forum_post(report)), soft_wrap=True)
+        return
+    diagnosis = report.diagnosis
+    style = "bold green" if diagnosis.cause is Cause.NONE else "bold red"
+    heading = terminal.plain(f"{report.input}: ") + terminal.plain(diagnosis.title, style)
+    out.print(
+        heading + f" ({diagnosis.cause}, {diagnosis.finding.confidence} confidence)", soft_wrap=True
+    )
+    terminal.print_facts(
+        out, _task_facts(report) + terminal.diagnosis_facts(diagnosis, brief=False)
+    )
+
+
+def _task_facts(report: Report) -> list[tuple[str, str]]:
+    facts, meaning = [], report.diagnosis.finding.exit_meaning
+    status = None
+    if report.page:
+        task, status = report.page.task, report.page.task.exit_status
+        ran = f" after {duration(task.run_seconds)}" if task.run_seconds else ""
+        who = (task.id, task.name and f"({task.name})", task.host_id and f"on host {task.host_id}")
+        facts.append(("Task", f"{' '.join(str(part) for part in who if part)}: {task.state}{ran}"))
+        if task.app:
+            facts.append(("App", " ".join(filter(None, task.build))))
+    if status or meaning:
+        facts.append(("Exit", ": ".join(str(part) for part in (status, meaning) if part)))
+    return facts
+
+
+def _json(report: Report) -> dict[str, object]:
+    diagnosis, finding = report.diagnosis, report.diagnosis.finding
+    return {
+        "input": report.input,
+        "task": terminal.task_json(report.page.task) if report.page else None,
+        "cause": finding.cause,
+        "blame": diagnosis.blame,
+        "confidence": finding.confidence,
+        "summary": finding.summary,
+        "advice": "\n".join(diagnosis.advice),
+        "evidence": [{"line": e.line, "text": e.text} for e in finding.evidence],
+        "blame_reason": diagnosis.blame_reason or None,
+        "exit_meaning": finding.exit_meaning,
+        "rule": finding.rule,
+        "fingerprint": finding.fingerprint,
+        "gpu": finding.gpu,
+        "device": finding.device,
+        "page": report.page.fields if report.page else None,
+    }
+
+
+def forum_post(report: Report) -> str:
+    diagnosis = report.diagnosis
+    facts = _task_facts(report) + [
+        fact
+        for fact in terminal.diagnosis_facts(diagnosis, brief=True)
+        if fact[0] in ("Cause", "GPU")
+    ]
+    lines = [f"[b]{diagnosis.title}[/b]"]
+    lines += [f"[b]{label}:[/b] {_no_bbcode(value)}" for label, value in facts]
+    if report.input.startswith("http"):
+        lines.append(f"[url]{_no_bbcode(report.input)}[/url]")
+    if excerpt := _excerpt(report):
+        lines += ["[code]", *map(_no_bbcode, excerpt), "[/code]"]
+    lines.append(f"Diagnosed by boinc-monitor ({diagnosis.finding.confidence} confidence).")
+    return mask_user_paths("\n".join(lines))
+
+
+def _excerpt(report: Report) -> list[str]:
+    log = logs.plain(report.stderr).split("\n")
+    # The evidence holds the right part of a line that is too long to quote.
+    quoted = {evidence.line: evidence.text for evidence in report.diagnosis.finding.evidence}
+    first = min(quoted, default=None)
+    around = range(first - FORUM_CONTEXT, first + FORUM_CONTEXT + 1) if first else ()
+    numbers = sorted({*quoted, *(n for n in around if 1 <= n <= len(log))})
+    return [line for n in numbers if (line := quoted.get(n) or one_line(log[n - 1][:400], 200))]
+
+
+def _no_bbcode(text: str) -> str:
+    tags = r"b|i|u|s|code|pre|url|img|quote|color|size|list|email|sup|github|wiki"
+    return re.sub(rf"\[(?=/?(?:{tags})\b)", "[ ", text, flags=re.IGNORECASE)

@@ -1,0 +1,90 @@
+"""What commands do before their own work: load the config, and set up logging."""
+
+import logging
+import os
+import sys
+import time
+from pathlib import Path
+
+from monitor.config import Config, find_config, load_config
+from monitor.diagnosis.rulebook import RuleError, load_rulebook
+from monitor.snapshot import Snapshot, take_snapshot
+from monitor.store import reading
+from monitor.text import printable, redact
+
+_JOURNAL_PRIORITIES = {logging.CRITICAL: 2, logging.ERROR: 3, logging.WARNING: 4}
+
+
+def rule_problems(config: Config) -> list[str]:
+    try:
+        if config.rule_files:
+            load_rulebook(config.rule_files)
+    except RuleError as error:
+        return [f"rule_files: {problem}" for problem in error.problems]
+    return []
+
+
+def working_config(given: Path | None) -> Config:
+    """With its secrets, and everything that it names checked."""
+    from monitor.notify import bad_destinations
+
+    config = load_config(
+        find_config(given), inspect=lambda c: rule_problems(c) + bad_destinations(c.alerts.notify)
+    )
+    _formatter.secrets.update(config.secrets)
+    return config
+
+
+def reading_config(given: Path | None) -> Config:
+    return load_config(find_config(given), secrets=False)
+
+
+def stored_snapshot(given: Path | None) -> Snapshot:
+    config = reading_config(given)
+    with reading(config.database) as db:
+        return take_snapshot(db, config, time.time())
+
+
+class _SafeFormatter(logging.Formatter):
+    """The last guard: no secret and no escape gets out, whichever library logs it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.secrets: set[str] = set()
+        self.stamped = False
+
+    def format(self, record: logging.LogRecord) -> str:
+        lines = printable(redact(super().format(record), self.secrets)).split("\n")
+        if _logs_to_journal():
+            priority = _JOURNAL_PRIORITIES.get(record.levelno, 6)
+            return "\n".join(f"<{priority}>{line}" for line in lines)
+        stamp = f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} " if self.stamped else ""
+        return stamp + "\n    ".join(lines)
+
+
+_formatter = _SafeFormatter()
+
+
+def _logs_to_journal() -> bool:
+    """A terminal inherits the variable too, so it must name our own stderr."""
+    stream = os.fstat(2)
+    return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
+
+
+class _Stderr(logging.Handler):
+    """Looks sys.stderr up for each record, since a progress display replaces it for a while."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            print(self.format(record), file=sys.stderr, flush=True)
+        except OSError:  # a full disk under the log must not stop the polling
+            self.handleError(record)
+
+
+def start_logging(level: int, *, stamped: bool) -> None:
+    handler = _Stderr()
+    handler.setFormatter(_formatter)
+    _formatter.stamped = stamped
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("monitor").setLevel(level)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
