@@ -39,7 +39,10 @@ _VENDORS = (
     ("apple", ("mtlcommand", "apple m", "iogpu")),
     ("intel", ("intel(r) arc", "hd graphics", "ze_result")),
 )
+_PROGRESS = re.compile(r"step|iter|progress|epoch|cycle|\d ?%|fraction|processed|done|checkpoint")
+_TROUBLE = re.compile(r"err|fail|warn|abort|cannot|nan\b|0x|\.(?:py|cc?|cpp|f90|java)\b")
 TAIL_LINES = 3
+PROGRESS_LINES = 4
 
 
 def plain(stderr: str) -> str:
@@ -60,6 +63,19 @@ def last_lines(text: str) -> list[tuple[int, str]]:
         if (words := one_line(_ENVELOPE.sub("", line[-300:]))) and not _LAST_WORDS.search(words)
     ]
     return said[-TAIL_LINES:]
+
+
+def last_progress(lowered: str) -> int:
+    """Where the last run of like progress lines starts, or 0. The app was still working there."""
+    end, run, shape = len(lowered), 0, ""
+    for line in reversed(lowered.rsplit("\n", 1000)):
+        end -= len(line) + 1
+        is_progress = len(line) < 200 and _PROGRESS.search(line) and not _TROUBLE.search(line)
+        masked = re.sub(r"[-\d.\s]+", " ", line) if is_progress and re.search(r"\d", line) else ""
+        run, shape = run + 1 if masked and masked == shape else 1, masked
+        if run == PROGRESS_LINES:
+            return end + 1
+    return 0
 
 
 def fingerprint(text: str, exit_status: int | None) -> str:

@@ -4,14 +4,25 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from monitor.diagnosis.patterns import Haystack, Pattern
+from monitor.diagnosis import logs
+from monitor.diagnosis.patterns import Haystack
 from monitor.diagnosis.rulebook import CodeTable, Rule, Rulebook
 
 SPECIFIC = 80
 # A specific fault that was only warned of still beats a bare crash or traceback.
 WARNED = 43
+# The app went on working after it, so anything later explains the end better.
+SURVIVED = 12
+VERDICT = 90
 
-_WARNING = re.compile(r"\b\w{0,30}warn(?:ing)?\b(?!.*\b(?:error|fatal)\b)|\d: W \w", re.IGNORECASE)
+_WARNING = re.compile(
+    r"\b\w{0,30}warn(?:ing)?\b(?!.*\b(?:error|fatal)\b)|\d: W \w|#pragma message", re.IGNORECASE
+)
+_COPES = re.compile(
+    r"fall(?:ing|s)? ?back|continuing|ignor(?:ed|ing)|(?:using|on) (?:the )?cpu instead"
+    r"|(?:starting|restarting) (?:from|over|at) |retrying with|trying (?:a )?smaller",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -27,51 +38,76 @@ class Hit:
         return -self.rank, self.span[0] if self.span else float("inf")
 
 
-def find_hits(book: Rulebook, haystack: Haystack) -> list[Hit]:
-    harmless = [p for entry in book.harmless for p in entry.patterns if p.literals_in(haystack)]
-    hits: dict[str, Hit] = {}
+def find_hits(book: Rulebook, log: Haystack) -> list[Hit]:
+    finder = _Finder(book, log)
     for rule in book.rules:
         for pattern in rule.patterns:
-            for match in pattern.matches(haystack):
-                if _note(hits, rule, match, haystack, harmless):
+            for match in pattern.matches(log):
+                if finder.note(rule, match):
                     break
     for table in book.tables.values():
-        for rule, match in _coded(table, haystack):
-            _note(hits, rule, match, haystack, harmless)
-    return sorted(hits.values(), key=lambda hit: hit.order)
+        for rule, match in _coded(table, log):
+            finder.note(rule, match)
+    hits = sorted(finder.hits.values(), key=lambda hit: hit.order)
+    # An app that survived errors of several kinds is merely noisy.
+    is_noisy = len({hit.rule.cause for hit in hits if hit.rank == SURVIVED}) > 1
+    return [hit for hit in hits if not (is_noisy and hit.rank == SURVIVED)]
 
 
-def _coded(table: CodeTable, haystack: Haystack) -> Iterator[tuple[Rule, re.Match[str]]]:
+def _coded(table: CodeTable, log: Haystack) -> Iterator[tuple[Rule, re.Match[str]]]:
+    if table.context and not any(word in log.lowered for word in table.context):
+        return
     for pattern in table.patterns:
-        for match in pattern.matches(haystack):
+        for match in pattern.matches(log):
             code = match["code"].lower()
-            number = int(code, 16) if re.search("[a-fx]", code) else int(code)
+            number = int(code, 16) if "x" in code else int(code)
             rule = table.codes.get(number) or table.codes.get(number + 2**32)
             if rule and rule.rank:
                 yield rule, match
 
 
-def _note(
-    hits: dict[str, Hit], rule: Rule, match: re.Match[str], log: Haystack, harmless: list[Pattern]
-) -> bool:
-    """Keeps the best match of each rule. True once no later match can be better."""
-    best = hits.get(rule.id)
-    if best and best.order <= (-rule.rank, match.start()):
-        return True
-    start, end = log.window(match.start())
-    line = log.lowered[start:end]
-    for pattern in harmless:
-        if any(literal in line for literal in pattern.literals) and any(
+class _Finder:
+    """Keeps the best match of each rule."""
+
+    def __init__(self, book: Rulebook, log: Haystack) -> None:
+        self.hits: dict[str, Hit] = {}
+        self._log = log
+        self._harmless = [
+            p for entry in book.harmless for p in entry.patterns if p.literals_in(log)
+        ]
+        self._app_starts = log.lowered.find("<stderr_txt>")
+        self._worked_until = logs.last_progress(log.lowered)
+
+    def note(self, rule: Rule, match: re.Match[str]) -> bool:
+        """True once no later match of the rule can be better."""
+        best = self.hits.get(rule.id)
+        if best and best.order <= (-rule.rank, match.start()):
+            return True
+        rank = self._rank(rule, match)
+        hit = Hit(rule, rank, match.span(), match.groupdict().get("library"))
+        if rank and (not best or hit.order < best.order):
+            self.hits[rule.id] = hit
+        return rank == rule.rank
+
+    def _rank(self, rule: Rule, match: re.Match[str]) -> int:
+        text = self._log.text
+        start, end = self._log.window(match.start())
+        if self._is_harmless(match, start, end):
+            return 0
+        if rule.rank >= VERDICT:
+            return rule.rank
+        if self._app_starts < match.start() < self._worked_until:
+            return min(rule.rank, SURVIVED)
+        warned = _WARNING.search(text, max(start, match.start() - 90), match.start())
+        if warned or _COPES.search(text, match.end(), min(end, match.end() + 80)):
+            return WARNED if rule.rank >= SPECIFIC else 0
+        return rule.rank
+
+    def _is_harmless(self, match: re.Match[str], start: int, end: int) -> bool:
+        line = self._log.lowered[start:end]
+        return any(
             found.start() < match.end() and match.start() < found.end()
-            for found in pattern.regex.finditer(log.text, start, end)
-        ):
-            return False
-    warned = rule.rank < 90 and _WARNING.search(
-        log.text, max(start, match.start() - 90), match.start()
-    )
-    if warned and rule.rank < SPECIFIC:
-        return False
-    hit = Hit(rule, WARNED if warned else rule.rank, match.span(), match.groupdict().get("library"))
-    if not best or hit.order < best.order:
-        hits[rule.id] = hit
-    return not warned
+            for pattern in self._harmless
+            if any(literal in line for literal in pattern.literals)
+            for found in pattern.regex.finditer(self._log.text, start, end)
+        )

@@ -46,6 +46,7 @@ class CodeTable:
     names: dict[int, str]
     sample: str
     near_miss: str
+    context: tuple[str, ...]  # if given, the log must have one of these somewhere
 
 
 @dataclass(frozen=True)
@@ -192,7 +193,9 @@ def _add_table(book: Rulebook, entry: _Entry) -> None:
     table_id, title = entry.text("id"), entry.text("title")
     match_names = entry.get("match_names", True)
     codes, names = {}, {}
-    for key, (spellings, cause, rank, meaning) in entry.get("codes").items():
+    if same_as := entry.get("codes_of"):
+        codes, names = book.tables[same_as].codes, book.tables[same_as].names
+    for key, (spellings, cause, rank, meaning) in entry.get("codes", {}).items():
         number = int(key, 0)
         names[number] = spellings.partition(" ")[0]
         summary = f"{meaning} ({title} {key}{', ' if spellings else ''}{names[number]})."
@@ -207,6 +210,7 @@ def _add_table(book: Rulebook, entry: _Entry) -> None:
         names,
         entry.text("sample", ""),
         entry.text("near_miss", ""),
+        entry.texts("context"),
     )
 
 
