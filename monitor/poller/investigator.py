@@ -1,7 +1,6 @@
 """Reads what explains failures: task pages, other copies, and the hosts that they ran on."""
 
 import logging
-from dataclasses import replace
 
 from monitor.diagnosis.blame import FIXED_BLAME, judge_copies
 from monitor.diagnosis.engine import find_cause
@@ -78,10 +77,6 @@ class Investigator:
                 )
             with work.saving():
                 failures.save_copies(work.db, work.id, task.id, copies, due)
-                # The oldest sites name the app only here.
-                app = next((copy.app for copy in copies if copy.id == task.id), None)
-                if app and not task.app:
-                    tasks.save(work.db, work.id, [replace(task, app=app)], work.at)
 
     def _suspects(self) -> set[int]:
         work = self._work
@@ -103,8 +98,6 @@ class Investigator:
                     hosts.save_quotas(work.db, work.id, record.host.id, {}, None)
             elif work.now - (record.quotas_read_at or 0) >= QUOTAS_EVERY:
                 due.append(record)
-        if any(record.quotas_read_at is None for record in due):
-            work.store(work.site.reader.read_hosts())
         for record in sorted(due, key=lambda record: record.quotas_read_at or 0)[:QUOTAS_PER_POLL]:
             try:
                 quotas = work.site.reader.read_quotas(record.host.id)
@@ -112,6 +105,8 @@ class Investigator:
                 log.info("%s: no quotas were read. %s", work.client.project.name, error)
                 quotas = {}
             hosts.save_quotas(work.db, work.id, record.host.id, quotas, work.now)
+        if any(record.quotas_read_at is None for record in due):
+            work.store(work.site.reader.read_hosts())
 
 
 def _may_tell_more(task: Task, copies: list[Task]) -> bool:

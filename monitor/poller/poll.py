@@ -94,8 +94,7 @@ def _read(work: Workspace, investigator: Investigator) -> bool:
     with client.allowance(client.remaining):
         investigator.read_failures()
         investigator.read_suspect_hosts()
-        # The reserve was not all needed.
-        work.store(site.reader.read_open_tasks())
+        # What is left of the reserve goes to history, so that open tasks never starve it.
         work.store(site.reader.read_backlog())
         investigator.read_failures()
     investigator.explain()

@@ -85,6 +85,7 @@ class ListReader:
             while walker.state.gaps:
                 yield from walker.walk(walker.state.gaps)
         self._cursor.fair_since, self._cursor.to_survey = {}, []
+        yield from self._open.read(self._walkers)
         for walker in self._walkers:
             for _ in range(AUDITS_PER_POLL):
                 yield from self._audit(walker)
@@ -116,10 +117,13 @@ class ListReader:
         contacts = self._ledger.last_contacts()
         self._choose_lists()
         self._schedule_review()
+        caught_up = not any(state.behind for state in self._cursor.lists)
         for walker in self._worth_a_look():
             host_id = walker.state.host_id
             try:
-                yield from walker.look(self._now, contacts.get(host_id or 0))
+                yield from walker.look(
+                    self._now, contacts.get(host_id or 0), all_caught_up=caught_up
+                )
             except Missing:
                 if host_id is None or host_id in self._client.project.host_ids:
                     raise

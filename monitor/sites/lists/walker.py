@@ -33,20 +33,21 @@ class Walker:
         self._seen: set[int] = set()
         self._counts = dict(state.counts)
 
-    def look(self, now: float, contact: int | None) -> Iterator[Findings]:
+    def look(self, now: float, contact: int | None, *, all_caught_up: bool) -> Iterator[Findings]:
         """Reads the first page, and notes what it calls for."""
         state = self.state
         page = self.fetch(Filter.ALL, 0)
         fingerprint = paging.fingerprint(page)
+        # Without counts, a change below the first page cannot be seen from here. But asking
+        # on that chance alone must not keep other work waiting.
+        may_hide_news = bool(page.vague) or (page.has_next and not page.counts)
+        state.recheck_due |= may_hide_news and all_caught_up
         if fingerprint != state.fingerprint:
             gap = Walk(Filter.ALL, Goal.REACH, until=state.known_from)
             paging.advance(gap, 0, page, resumed=False)
             if page.has_next and not paging.is_past(gap, gap.until):
                 state.gaps.insert(0, gap)
-            state.audit_due = True
-        # Without counts, a change below the first page cannot be seen from here.
-        state.recheck_due |= fingerprint != state.fingerprint or (page.has_next and not page.counts)
-        state.recheck_due |= bool(page.vague)
+            state.audit_due = state.recheck_due = True
         newest = max((task.sent or 0 for task in page.tasks), default=0)
         state.known_from = max(state.known_from or 0, newest + (now - newest > TIES_SETTLE))
         state.fingerprint, state.counts = fingerprint, page.counts
