@@ -3,7 +3,7 @@
 from dataclasses import fields, replace
 from enum import IntEnum
 
-from monitor.model import CLIENT_ENDED, DAY, FAILURES, SUCCESSES, Resource, State, Task
+from monitor.model import CLIENT_ENDED, DAY, FAILURES, SUCCESSES, Build, Resource, State, Task
 
 # A task that timed out can still be reported, and succeed.
 LATE_REPORTS_FOR = 30 * DAY
@@ -20,6 +20,9 @@ def merge(old: Task, seen: Task, *, from_its_page: bool) -> Task:
     told = {name: value for name in _FIELDS if (value := getattr(seen, name)) is not None}
     if seen.resource is Resource.UNKNOWN:
         del told["resource"]
+    # Where lists name no app, only failures would get one, and so seem to have no successes.
+    if old.app is None:
+        told = {name: told[name] for name in told.keys() - {*Build._fields, "resource"}}
     if not from_its_page and _knows_better(old, seen):
         del told["state"]
     # Some lists round to whole seconds, and so do task pages.
