@@ -6,6 +6,7 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from contextvars import ContextVar
 from pathlib import Path
 
 from monitor.model import DAY, Message
@@ -30,10 +31,11 @@ class _Complaints(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
-        self.local = threading.local()
+        # Unlike a thread's locals, this follows a call into Apprise's own threads.
+        self.said: ContextVar[list[str]] = ContextVar("said")
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.local.said = getattr(self.local, "said", "") + record.getMessage()
+        self.said.get([]).append(record.getMessage())
 
 
 _complaints = _Complaints()
@@ -68,7 +70,8 @@ def send(url: str, message: Message) -> str | None:
     """Returns what went wrong, if anything."""
     import apprise
 
-    _complaints.local.said = ""
+    said: list[str] = []
+    _complaints.said.set(said)
     service = apprise.Apprise(asset=apprise.AppriseAsset(app_id="boinc-monitor", async_mode=False))
     if service.add(url) and service.notify(
         title=inert(one_line(message.title, 150)),
@@ -77,9 +80,9 @@ def send(url: str, message: Message) -> str | None:
         body_format=apprise.NotifyFormat.TEXT,
     ):
         return None
-    if status := re.search(r"error[= ](\d{3})\b", _complaints.local.said):
+    if status := re.search(r"error[= ](\d{3})\b", " ".join(said)):
         return f"it answered HTTP {status[1]}"
-    return "no connection" if "onnection" in _complaints.local.said else "it refused the message"
+    return "no connection" if "onnection" in " ".join(said) else "it refused the message"
 
 
 class Courier:
@@ -107,9 +110,11 @@ class Courier:
                 self._threads.append(thread)
                 thread.start()
 
-    def wait(self, timeout: float) -> None:
+    def wait(self, timeout: float) -> bool:
+        """False if a delivery is still under way."""
         for thread in self._threads:
             thread.join(timeout / len(self._threads))
+        return not any(thread.is_alive() for thread in self._threads)
 
     def _deliver(self, database: Path, url: str, destination: str, name: str) -> None:
         try:

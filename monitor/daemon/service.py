@@ -51,10 +51,10 @@ class Daemon:
             log.info("Stopping")
             systemd.notify("STOPPING=1")
             stopped = self._schedule.stop(STOP_TIMEOUT)
-            self._schedule.cycle.courier.wait(DELIVERY_GRACE)
+            stopped &= self._schedule.cycle.courier.wait(DELIVERY_GRACE)
             self._server.close()
         if not stopped:
-            # Python would wait for that thread. Each page commits alone, so nothing is lost.
+            # Python would wait for that thread. Pages and alerts are stored, so nothing is lost.
             os._exit(0)
 
     def _watch(self) -> None:
