@@ -59,10 +59,11 @@ def _system(platform: str | None) -> str | None:
 
 
 def _fill(text: str, finding: Finding, vendor: str | None, setting: Setting) -> str:
-    gpu_type = f"<type>{_CC_CONFIG_TYPES[vendor]}</type>" if vendor else ""
-    device = "" if finding.device is None else f"<device_num>{finding.device}</device_num>"
+    # The spaces let a narrow screen break the line between tags.
+    gpu_type = f"<type>{_CC_CONFIG_TYPES[vendor]}</type> " if vendor else ""
+    device = "" if finding.device is None else f"<device_num>{finding.device}</device_num> "
     url = setting.project_url or "PROJECT_URL"
     return text.format(
         library=finding.library or "the library that the log names",
-        exclude_gpu=f"<exclude_gpu><url>{url}</url>{gpu_type}{device}</exclude_gpu>",
+        exclude_gpu=f"<exclude_gpu> <url>{url}</url> {gpu_type}{device}</exclude_gpu>",
     )

@@ -7,6 +7,7 @@ from monitor.diagnosis.advice import Setting, advise
 from monitor.diagnosis.causes import cause_info
 from monitor.model import (
     DAY,
+    GPU_DRIVER,
     HOUR,
     SUCCESSES,
     Blame,
@@ -93,7 +94,11 @@ def conclude(finding: Finding, witnesses: Witnesses, setting: Setting) -> Diagno
         blame, reason = _weigh(info.blame, witnesses)
         for change in witnesses.changes:
             reason += f" Just before, its {change.what} changed from {change.old} to {change.new}."
-    return Diagnosis(finding, info.title, blame, reason, advise(finding, blame, setting))
+    advice = advise(finding, blame, setting)
+    drivers = [c.old for c in witnesses.changes if c.what == GPU_DRIVER and c.old != "none"]
+    if drivers and setting.resource.is_gpu and blame is Blame.HOST and reason:
+        advice = (f"Go back to GPU driver {drivers[0]}, and reboot.", *advice)
+    return Diagnosis(finding, info.title, blame, reason, advice)
 
 
 def _weigh(usual: Blame | None, witnesses: Witnesses) -> tuple[Blame | None, str]:

@@ -10,6 +10,7 @@ WRAPPER_CHILD_FAILED = 195
 # The client's verdicts. An app that exits with one of these means something of its own.
 CLIENT_ONLY = frozenset({196, 197, 198, 199, 200, 201, 202, 203, 204, 209})
 
+_OWN_CODE = "the app's own code"
 _OWN_EXIT = re.compile(r"(?:process exited with code| - exit code) (-?\d{1,10})")
 _SIGNAL = re.compile(r"process got signal (\d{1,3})")
 _CHILD = re.compile(r"app exit status: (0x[0-9a-fA-F]{1,8})")
@@ -44,7 +45,8 @@ def decode_exit(book: Rulebook, status: int | None, text: str) -> Decoded:
     if finish and int(finish[1]) != status and int(finish[1]) % 256 == status:
         true_code = int(finish[1])
         meaning, hit = _negative(book, true_code, finish.span())
-        return Decoded(status, f"the app's {true_code} cut to 8 bits: {meaning}", hit)
+        name = "" if meaning == _OWN_CODE else f": {meaning}"
+        return Decoded(status, f"the app's {true_code} cut to 8 bits{name}", hit)
     return Decoded(status, *_plain_status(book, status, span, own, text))
 
 
@@ -63,13 +65,13 @@ def _plain_status(
         # Without the client's message, a small number may be a signal as well as an exit code.
         is_signal = not own and not text.strip() and status < 32 and status not in _WEAK_SIGNALS
         if is_signal or 128 < status < 160:
-            return _look_up(book, "signal", status & 0x7F, span, "the app's own code")
+            return _look_up(book, "signal", status & 0x7F, span, _OWN_CODE)
         if status in book.tables["shell"].codes:
             return _look_up(book, "shell", status, span, "")
     for number in _NEGATIVE.findall(text[-20_000:]):
         if int(number) % 256 == status and int(number) != status - 256:
             return f"the app's {number} cut to 8 bits", None
-    return "the app's own code", None
+    return _OWN_CODE, None
 
 
 def _child_status(book: Rulebook, status: int, span: tuple[int, int]) -> tuple[str, Hit | None]:
@@ -89,7 +91,7 @@ def _child_status(book: Rulebook, status: int, span: tuple[int, int]) -> tuple[s
 
 def _negative(book: Rulebook, code: int, span: tuple[int, int] | None) -> tuple[str, Hit | None]:
     table = "opencl" if code <= -1000 else "boinc"
-    return _look_up(book, table, code, span, "the app's own code")
+    return _look_up(book, table, code, span, _OWN_CODE)
 
 
 def _look_up(

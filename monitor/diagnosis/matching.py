@@ -84,7 +84,8 @@ class _Finder:
         if best and best.order <= (-rule.rank, match.start()):
             return True
         rank = self._rank(rule, match)
-        hit = Hit(rule, rank, match.span(), match.groupdict().get("library"))
+        library = match.groupdict().get("library") or (best.library if best else None)
+        hit = Hit(rule, rank, match.span(), library)
         if rank and (not best or hit.order < best.order):
             self.hits[rule.id] = hit
         return rank == rule.rank

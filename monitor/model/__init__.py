@@ -16,7 +16,15 @@ from monitor.model.health import (
     Tone,
     Trouble,
 )
-from monitor.model.projects import Change, Findings, Host, ProjectRecord, ProjectState, Robots
+from monitor.model.projects import (
+    GPU_DRIVER,
+    Change,
+    Findings,
+    Host,
+    ProjectRecord,
+    ProjectState,
+    Robots,
+)
 from monitor.model.tasks import (
     CLIENT_ENDED,
     FAILURES,
@@ -38,6 +46,7 @@ __all__ = [
     "CLIENT_ENDED",
     "DAY",
     "FAILURES",
+    "GPU_DRIVER",
     "HOUR",
     "MINUTE",
     "SUCCESSES",

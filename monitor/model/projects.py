@@ -6,6 +6,8 @@ from enum import StrEnum, auto
 
 from monitor.model.tasks import Task
 
+GPU_DRIVER = "GPU driver"  # as `Change.what`
+
 
 class ProjectState(StrEnum):
     OK = auto()

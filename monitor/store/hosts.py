@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 from monitor import codec
 from monitor.model import (
     DAY,
+    GPU_DRIVER,
     HOUR,
     Assessment,
     Change,
@@ -20,7 +21,7 @@ from monitor.store.database import Db
 
 _COLUMNS = [field.name for field in fields(Host)]
 _TRACKED = {
-    "gpu_driver": "GPU driver",
+    "gpu_driver": GPU_DRIVER,
     "gpu": "GPU",
     "os": "operating system",
     "client_version": "BOINC client",

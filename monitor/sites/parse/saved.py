@@ -6,7 +6,7 @@ import html
 import re
 
 from monitor.model import TaskPage
-from monitor.sites.errors import Unreadable
+from monitor.sites.errors import LoginWall, Unreadable
 from monitor.sites.parse.task_page import parse_task_page, parse_task_text
 from monitor.sites.replies import is_challenge
 from monitor.text import decode, printable
@@ -34,7 +34,10 @@ def parse_saved(data: bytes) -> TaskPage | str:
     if markup and _is_page(start[: markup.start()]):
         if is_challenge(text):
             raise Unreadable("This is the site's bot challenge. Save the page once it has loaded.")
-        return parse_task_page(text, whole=False)
+        try:
+            return parse_task_page(text, whole=False)
+        except LoginWall:
+            raise Unreadable("This is the login page. Log in, then save the task's page.") from None
     if "&lt;core_client_version&gt;" in start:
         text = html.unescape(text)
     return parse_task_text(printable(text).translate(_LOOKALIKES)) or text
