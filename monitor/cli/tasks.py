@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+from rich.text import Text
+
 from monitor.cli import terminal
 from monitor.cli.setup import reading_config
 from monitor.cli.terminal import plain, styled
-from monitor.model import Cause
+from monitor.model import MINUTE, Cause
 from monitor.store import projects, reading, tasks
-from monitor.text import duration, moment
+from monitor.text import moment
 
 SHOWN = 40
 
@@ -33,22 +35,12 @@ def _print_table(found: list[tasks.StoredTask], names: dict[int, str]) -> None:
     if not found:
         out.print("No such tasks are stored.")
         return
-    grid = terminal.table(
-        "TASK", "PROJECT", "HOST", "ENDED", "STATE", "RAN", "APP", "CAUSE", right=["RAN"]
-    )
-    for stored in found[:SHOWN]:
-        task = stored.task
-        cause = "" if stored.cause in (None, Cause.NONE) else f"{stored.cause} ({stored.blame})"
-        grid.add_row(
-            str(task.id),
-            plain(names[stored.project]),
-            str(task.host_id),
-            moment(task.ended).removesuffix(" UTC") if task.ended else "",
-            styled(task.state),
-            duration(task.run_seconds) if task.run_seconds else "",
-            plain(task.app or ""),
-            plain(cause + ("*" if stored.inferred else "")),
-        )
+    rows = [_cells(stored, names) for stored in found[:SHOWN]]
+    grid = terminal.table(*rows[0], right=["RAN"])
+    for column in grid.columns[:-1]:
+        column.no_wrap = True
+    for row in rows:
+        grid.add_row(*row.values())
     out.print(grid)
     notes = ["Times are UTC."]
     if any(stored.inferred for stored in found[:SHOWN]):
@@ -56,3 +48,21 @@ def _print_table(found: list[tasks.StoredTask], names: dict[int, str]) -> None:
     if len(found) > SHOWN:
         notes.append(f"These are the newest {SHOWN}; --json prints all.")
     out.print(plain(" ".join(notes), "dim"))
+
+
+def _cells(stored: tasks.StoredTask, names: dict[int, str]) -> dict[str, Text]:
+    task = stored.task
+    cause = "" if stored.cause in (None, Cause.NONE) else f"{stored.cause} ({stored.blame})"
+    hours, minutes = divmod(round((task.run_seconds or 0) / MINUTE), 60)
+    app = plain(task.app or "")
+    app.no_wrap, app.overflow = True, "ellipsis"
+    return {
+        "TASK": plain(task.id),
+        **({"PROJECT": plain(names[stored.project])} if len(names) > 1 else {}),
+        "HOST": plain(task.host_id),
+        "ENDED": plain(moment(task.ended).removesuffix(" UTC") if task.ended else ""),
+        "STATE": styled(task.state),
+        "RAN": plain(f"{hours}h{minutes:02}" if task.run_seconds else ""),
+        "CAUSE": plain(cause + ("*" if stored.inferred else "")),
+        "APP": app,
+    }
