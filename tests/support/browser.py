@@ -1,0 +1,22 @@
+"""Headless Chromium."""
+
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+from tests.support import needs
+
+
+@contextmanager
+def browser_page():
+    chromium = needs.program("chromium", "chromium-browser", "google-chrome")
+    # No name resolves, so that the browser's own calls home stay on this machine.
+    offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=[offline])
+        yield browser.new_page()
+        browser.close()
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")

@@ -1,0 +1,185 @@
+"""The real poller, judge and courier, on simulated sites, with a clock that the test turns."""
+
+import json
+import time
+from contextlib import ExitStack
+from functools import cache
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from monitor.config import load_config
+from monitor.cycle import Cycle
+from monitor.demo.einstein import Einstein
+from monitor.demo.server import SimulatedSite
+from monitor.demo.stock import Stock
+from monitor.demo.story import GPU_FAULT
+from monitor.demo.wcg import MEMBER, Wcg
+from monitor.demo.world import CPU_APP, GPU_APP, KEY, USER_ID, World
+from monitor.diagnosis.rulebook import load_rulebook
+from monitor.metrics import exposition
+from monitor.model import DAY, HOUR, State
+from monitor.sites.client import Visits
+from monitor.snapshot import take_snapshot
+from monitor.store import reading, tasks, writing
+
+WITH_KEY = {"account_key": KEY}
+# Each kind of site, and the settings by which it is read.
+KINDS = {
+    "stock": (Stock, WITH_KEY),
+    "no status call": (lambda w: Stock(w, status_call=False), WITH_KEY),
+    "old filters": (lambda w: Stock(w, status_call=False, old_filters=True), WITH_KEY),
+    "oldest lists": (lambda w: Stock(w, status_call=False, oldest_lists=True), WITH_KEY),
+    "no key": (lambda w: Stock(w, login_wall=False), {"user_id": USER_ID}),
+    "einstein": (Einstein, WITH_KEY),
+    "wcg": (Wcg, {"member_name": MEMBER, "verification_code": KEY}),
+}
+rulebook = cache(load_rulebook)
+
+
+def toml(values):
+    def lines(table):
+        return "".join(f"{k} = {json.dumps(v)}\n" for k, v in table.items() if v is not None)
+
+    sections = {k: values.get(k, []) for k in ("project", "host")}
+    top = {k: v for k, v in values.items() if k not in (*sections, "alerts")}
+    many = "".join(f"[[{name}]]\n{lines(t)}" for name, tables in sections.items() for t in tables)
+    return f"{lines(top)}{many}[alerts]\n{lines(values.get('alerts', {}))}"
+
+
+def samples(text):
+    return [s for family in text_string_to_metric_families(text) for s in family.samples]
+
+
+class Rig:
+    def __init__(self, folder, kind="stock", *, start=None, **project):
+        self.path = folder / "config.toml"
+        self.settings = {"database": "monitor.db", "project": [], "alerts": {}}
+        self.sites = []
+        self.alerts = []
+        self._stack = ExitStack()
+        # By default a year back, so that a test can pass much time and stay in the past.
+        self._now = int(start or time.time() - 365 * DAY)
+        self.site = self.add_project("alpha", kind, **project)
+        self.world = self.site.world
+        self.project = self.settings["project"][0]
+        self.restart()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self._stack.close()
+
+    def add_project(self, name, kind="stock", **settings):
+        skin, login = KINDS[kind]
+        world = World(self._now)
+        site = self._stack.enter_context(SimulatedSite(world, skin(world)))
+        self.sites.append(site)
+        project = {"name": name, "url": site.url, "request_delay": "0s", **login, **settings}
+        self.settings["project"].append(project)
+        return site
+
+    def restart(self):
+        """Forgets all that is not in the database."""
+        self._visits = Visits(clock=lambda: self._now)
+
+    def write_config(self):
+        self.path.write_text(toml(self.settings))
+        return self.path
+
+    @property
+    def config(self):
+        return load_config(self.write_config())
+
+    def wait(self, seconds):
+        self._now += int(seconds)
+        for site in self.sites:
+            site.world.now = self._now
+
+    def cycle(self):
+        config = self.config
+        return Cycle(config, rulebook(config.rule_files), self._visits, on_alert=self.alerts.append)
+
+    def poll(self):
+        """Returns the number of requests that the first site got."""
+        self.site.requests.clear()
+        cycle = self.cycle()
+        with writing(cycle.config.database):
+            cycle.once()
+        return len(self.site.requests)
+
+    def catch_up(self, most=60):
+        for _ in range(most):
+            self.poll()
+            if all(p.is_ok and not p.record.catching_up for p in self.snapshot().fleet.projects):
+                return
+        raise AssertionError(f"still behind after {most} polls: {self.view().record}")
+
+    def pass_time(self, hours, each=lambda: None, *, step=6):
+        for _ in range(hours // step):
+            self.wait(step * HOUR)
+            each()
+            self.poll()
+
+    def snapshot(self):
+        config = self.config
+        with reading(config.database) as db:
+            return take_snapshot(db, config, self._now)
+
+    def view(self):
+        return self.snapshot().fleet.projects[0]
+
+    def host(self, host):
+        return next(view for view in self.view().hosts if view.id == host.id)
+
+    def stored(self):
+        project = self.view().id
+        with reading(self.config.database) as db:
+            found = tasks.newest_first(db, [project], host_id=None, failed=False, limit=None)
+            return {stored.task.id: stored for stored in found}
+
+    def assert_in_step(self):
+        stored = self.stored()
+        truth = {r.id: (r.state, r.host) for r in self.world.results.values()}
+        seen = {i: (s.task.state, s.task.host_id) for i, s in stored.items() if i in truth}
+        if getattr(self.site.skin, "oldest_lists", False):  # they show both as "pending"
+            seen, truth = (
+                {i: (State.PENDING if s is State.INCONCLUSIVE else s, h) for i, (s, h) in d.items()}
+                for d in (seen, truth)
+            )
+        assert seen == truth
+
+    def metric(self, name, **labels):
+        """The values of the series that have these labels."""
+        return [
+            sample.value
+            for sample in samples(exposition(self.snapshot()).decode())
+            if sample.name == f"boinc_monitor_{name}" and labels.items() <= sample.labels.items()
+        ]
+
+    @property
+    def titles(self):
+        return [message.title for message in self.alerts]
+
+    def run(self, host, number=1, state=State.VALID, app=CPU_APP, *, copies=(), world=None, **how):
+        """Sends tasks, and ends each a minute later."""
+        world, results = world or self.world, []
+        for _ in range(number):
+            result = world.send(host, app)
+            self.wait(60)
+            results.append(world.end(result, state, **how))
+            if copies:
+                world.set_copies(result, *copies)
+        return results
+
+    def break_gpu(self, host, number=3, **how):
+        how = {"stderr": GPU_FAULT, "exit_status": 188, "copies": [State.VALID], **how}
+        return self.run(host, number, State.ERROR, GPU_APP, **how)
+
+    def healthy_host(self, name="garage", *, poll=True):
+        host = self.world.add_host(name, gpu="GeForce RTX 3060")
+        self.run(host, 6)
+        self.run(host, 6, app=GPU_APP)
+        if poll:
+            self.catch_up()
+        return host
