@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import pytest
+
+from monitor.demo.world import KEY
+from monitor.sites.parse.task_list import parse_task_list
+from tests.support.processes import cli
+
+
+def test_it_says_for_each_project_what_works_and_what_does_not(rig):
+    rig.break_gpu(rig.healthy_host(poll=False))
+    rig.site.robots = "User-agent: *\nDisallow: /sim/result"
+    rig.add_project("beta", account_key="f" * 32)
+    rig.write_config()
+    done = cli("check")
+    alpha, _, beta = done.stdout.partition("\nbeta\n")
+    assert done.returncode == 1
+    for words in ("The key works", "Read 15 tasks", "stderr of", "closes the task pages"):
+        assert words in alpha
+    assert "FAIL" not in alpha and "FAIL  login_required: The site refused" in beta
+    assert not Path("monitor.db").exists()
+
+
+@pytest.mark.parametrize(("status", "exit_status"), [(200, 0), (500, 1)])
+def test_notify_sends_a_test_alert(rig, webhook, status, exit_status):
+    webhook.status = status
+    rig.settings["alerts"]["notify"] = [webhook.url]
+    rig.write_config()
+    assert cli("check", "--notify").returncode == exit_status
+    assert webhook.titles == ["boinc-monitor test alert"] * (status == 200)
+
+
+@pytest.mark.parametrize("kind", ["stock", "einstein", "wcg"])
+def test_saved_pages_hold_no_key_token_or_name(make_rig, kind):
+    rig = make_rig(kind)
+    host = rig.healthy_host("erikas-pc", poll=False)
+    rig.break_gpu(host, stderr=f"CUDA error 700 in /home/erika/boinc, key {KEY}")
+    rig.write_config()
+    assert cli("check", "--save-pages", "pages").returncode == 0
+    saved = "".join(f"{file.name}{file.read_text()}" for file in Path("pages").iterdir())
+    assert "Pulsar Search" in saved
+    for secret in (KEY, host.cpid, "erika", "simulated-user"):
+        assert secret not in saved
+    for file in Path("pages").glob("*results-php*" if kind == "stock" else "none"):
+        assert len(parse_task_list(file.read_text()).tasks) == 15

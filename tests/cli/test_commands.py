@@ -1,0 +1,87 @@
+"""poll, status, tasks, metrics and demo."""
+
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from monitor import __version__
+from monitor.demo import faults
+from monitor.model import DAY, State
+from tests.support import needs
+from tests.support.processes import cli, json_lines
+
+
+@pytest.fixture
+def rig(make_rig):
+    rig = make_rig(start=time.time() - DAY / 2)
+    rig.healthy_host("attic", poll=False)
+    rig.break_gpu(rig.healthy_host("[red]garage", poll=False), 4)
+    rig.write_config()
+    return rig
+
+
+def test_help_and_version():
+    assert cli("--version").stdout == f"boinc-monitor {__version__}\n"
+    assert "diagnose" in cli("--help").stdout
+    assert cli("frobnicate").returncode == cli("status").returncode == 2
+
+
+def test_poll_prints_the_worst_host_first_with_cause_and_advice(rig):
+    done = cli("poll")
+    assert done.returncode == 0
+    assert done.stdout.index("[red]garage") < done.stdout.index("attic")
+    for words in ("1 machine failing", "gpu_fault", "CUDA error 700", "Try"):
+        assert words in done.stdout
+
+
+def test_poll_fails_if_one_project_is_unread_and_still_reads_the_other(rig):
+    rig.add_project("beta").fault = faults.maintenance
+    rig.write_config()
+    assert cli("poll").returncode == 1
+    projects = json_lines(cli("status", "--json"))[0]["projects"]
+    assert [(p["name"], p["state"], len(p["hosts"])) for p in projects] == [
+        ("alpha", "ok", 2),
+        ("beta", "down", 0),
+    ]
+    worst = projects[0]["hosts"][0]
+    told = [worst[key] for key in ("id", "status", "cause", "blame", "error_ratio_24h")]
+    assert told == [102, "failing", "gpu_fault", "host", 0.25]
+
+
+def test_tasks_are_listed_newest_first_and_can_be_filtered(rig):
+    cli("poll")
+    every = json_lines(cli("tasks", "--json"))
+    assert [task["id"] for task in every] == sorted(rig.world.results, reverse=True)
+    failed = json_lines(cli("tasks", "--json", "--failed"))
+    assert [(t["project"], t["cause"], t["inferred"]) for t in failed] == [
+        *[("alpha", "gpu_fault", False)] * 3,
+        ("alpha", "gpu_fault", True),
+    ]
+    assert "gpu_fault (host)*" in cli("tasks", "--host", 102).stdout
+    assert "No such tasks" in cli("tasks", "--host", 101, "--failed").stdout
+
+
+def test_readers_need_no_secret_and_create_no_database(rig):
+    rig.project.update(account_key=None, account_key_file="absent")
+    rig.write_config()
+    assert "never_polled" in cli("status").stdout
+    assert 'project_up{project="alpha"} 0.0' in cli("metrics").stdout
+    assert cli("tasks", "--json").stdout == ""
+    assert not list(Path().glob("*.db*"))
+
+
+def test_metrics_pass_promtool_whatever_a_host_is_called(rig):
+    promtool = needs.program("promtool")
+    rig.run(rig.world.add_host('a"b\\c{}'), 1, State.TIMED_OUT)
+    cli("poll")
+    checked = subprocess.run([promtool, "check", "metrics"], input=cli("metrics").stdout.encode())
+    assert checked.returncode == 0
+
+
+def test_the_demo_says_that_it_is_simulated_and_raises_an_alert():
+    done = cli("demo", "--once", "--listen", "127.0.0.1:0")
+    assert done.returncode == 0
+    for words in ("This is a simulation", "http://127.0.0.1:", "garage-gpu is failing: GPU fault"):
+        assert words in done.stdout

@@ -1,0 +1,86 @@
+import pytest
+
+from monitor.demo.world import client_report
+from monitor.diagnosis.advice import Setting, advise
+from monitor.diagnosis.engine import find_cause
+from monitor.model import Blame, Resource, State
+from tests.support.rig import rulebook
+
+
+def find(stderr="", status=None, message=""):
+    return find_cause(rulebook(), client_report(stderr, message), status, State.ERROR)
+
+
+@pytest.mark.parametrize(
+    ("stderr", "cause"),
+    [
+        ("CUDA error: out of memory\nterminate called\nSIGABRT: abort called", "gpu_out_of_memory"),
+        ("CUDA error 35\nCUDA error 700", "gpu_driver"),
+        ("Setting process priority to 0 (13): Permission denied\nSIGSEGV", "app_crash"),
+        ("Traceback (most recent call last):\nOSError: [Errno 28] Kein Platz", "disk_full"),
+        ("clEnqueueReadBuffer failed: -9999\nCL_INVALID_CONTEXT", "gpu_fault"),
+        ("the frobnicator gave up", "unknown"),
+    ],
+)
+def test_the_root_cause_beats_the_last_words(stderr, cause):
+    assert find(stderr, 1).cause == cause
+
+
+@pytest.mark.parametrize(
+    ("status", "stderr", "message", "cause", "meaning"),
+    [
+        (197, "", "", "time_limit", "EXIT_TIME_LIMIT_EXCEEDED"),
+        (4, "", "process got signal 4", "cpu_unsupported", "SIGILL"),
+        (137, "", "", "killed", "SIGKILL"),
+        (-1073741515, "", "Die Anwendung konnte nicht starten", "missing_library", "DLL_NOT_FOUND"),
+        (195, "app exit status: 0xc0000005", "", "app_crash", "wrapper's child"),
+        (241, "called boinc_finish(-9999)", "", "gpu_fault", "-9999 cut to 8 bits"),
+        (203, "", "process exited with code 203 (0xcb, -53)", "unknown", "the app's own"),
+    ],
+)
+def test_exit_statuses_are_decoded(status, stderr, message, cause, meaning):
+    finding = find(stderr, status, message)
+    assert finding.cause == cause
+    assert meaning in finding.exit_meaning
+
+
+def test_a_success_is_never_a_failure_whatever_it_printed():
+    log = client_report("CUDA error 700\nPermission denied", "")
+    assert find_cause(rulebook(), log, 0, State.VALID).cause == "none"
+    assert find_cause(rulebook(), log, 0).cause == "none"
+
+
+def test_unknown_failures_that_end_alike_share_a_fingerprint():
+    first, second, other = (
+        find(log, 9).fingerprint
+        for log in (
+            "12:01 widget 17 at 0x7f3a gave up in /srv/slots/3/a.dat",
+            "13:59 widget 204 at 0x55aa gave up in /opt/slots/11/b.dat",
+            "13:59 gadget 204 is sulking",
+        )
+    )
+    assert first == second != other
+
+
+def advice(stderr, blame=Blame.HOST, **setting):
+    return " ".join(advise(find(stderr, 1), blame, Setting(**setting)))
+
+
+def test_advice_fits_the_system_and_names_the_package():
+    log = "error while loading shared libraries: libgfortran.so.5: cannot open shared object file"
+    assert "libgfortran5" in advice(log, platform="x86_64-pc-linux-gnu")
+    assert "Visual C++" not in advice(log, platform="x86_64-pc-linux-gnu")
+
+
+def test_advice_gives_the_lines_that_exclude_the_gpu():
+    log = "Using CUDA device 1: GeForce GTX 470\nno kernel image is available for execution"
+    assert (
+        "<exclude_gpu> <url>https://p/</url> <type>NVIDIA</type> <device_num>1</device_num>"
+        in advice(log, resource=Resource.NVIDIA, project_url="https://p/")
+    )
+
+
+def test_a_numerical_error_alone_does_not_blame_the_hardware():
+    log = "Particle coordinate is NaN"
+    assert "overclock" not in advice(log, Blame.UNCLEAR)
+    assert "overclock" in advice(log, Blame.HOST)
