@@ -83,14 +83,16 @@ def explain(
     for failure, sample in sources.items():
         sample_id = sample.task.id if sample else None
         diagnosis = diagnose(failure.host_id, findings[failure], sample_id)
-        # Only an error carries over: taking a real error for an abort would hide it.
-        is_error = sample and sample.task.state is State.ERROR
-        state = (
-            sample.task.state
-            if sample and (is_error or sample_id == failure.id)
-            else failure.listed
-        )
+        state = _state(failure, sample)
         yield Explanation(failure.id, diagnosis, state, sample_id)
+
+
+def _state(failure: Failure, sample: Sample | None) -> State:
+    """A like failure may correct a list's word, but never so that a real error is hidden."""
+    if sample is None:
+        return failure.listed
+    is_safe = sample.task.state is State.ERROR or failure.listed is State.ABORTED
+    return sample.task.state if is_safe or sample.task.id == failure.id else failure.listed
 
 
 def _problem(finding: Finding) -> object:
