@@ -54,8 +54,14 @@ class Pattern:
     def matches(self, haystack: Haystack) -> Iterator[re.Match[str]]:
         """Line by line. A long line is read in overlapping windows, so a match may repeat."""
         windows = [_windows(haystack, literal) for literal in self.literals_in(haystack)]
+        barren: set[int] = set()  # a log that repeats itself is searched once
         for start, end in heapq.merge(*windows):
-            yield from self.regex.finditer(haystack.text, start, end)
+            seen = hash(haystack.text[max(0, start - 1) : end])
+            if seen not in barren:
+                found = list(self.regex.finditer(haystack.text, start, end))
+                if not found and len(barren) < 1000:
+                    barren.add(seen)
+                yield from found
 
 
 def _windows(haystack: Haystack, literal: str) -> Iterator[tuple[int, int]]:
