@@ -10,6 +10,7 @@ from queue import Empty, SimpleQueue
 from monitor.config import Config, ConfigError
 from monitor.cycle import Cycle
 from monitor.daemon import systemd
+from monitor.daemon.memory import keep_small
 from monitor.daemon.schedule import Schedule
 from monitor.store import writing
 from monitor.web.app import App
@@ -41,6 +42,7 @@ class Daemon:
     def run(self, on_ready: Callable[[str], None] = lambda url: None) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda number, frame: self._signals.put(number))
+        keep_small()
         with writing(self._config.database):
             self._server = Server(self._app, self._config.listen)
             log.info("Status pages and /metrics are at %s", self._server.url)
