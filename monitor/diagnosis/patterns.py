@@ -4,7 +4,7 @@ import heapq
 import re
 import string
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 # A pattern sees this much of a line around its literal, which keeps any pattern linear in time.
 BEFORE, AFTER = 300, 400
@@ -23,7 +23,10 @@ class Haystack:
         self.text = text
         self.lowered = text.translate(_ASCII_LOWER)  # str.lower could shift positions
         # A log repeats its words, so this is far shorter, and rules out most patterns.
-        self.words = " ".join({match[0] for match in _WORD.finditer(self.lowered)})
+        self._words = " ".join({match[0] for match in _WORD.finditer(self.lowered)})
+
+    def has(self, literal: str) -> bool:
+        return _longest_word(literal) in self._words and literal in self.lowered
 
     def window(self, position: int) -> tuple[int, int]:
         """The part of the line around a position."""
@@ -37,19 +40,19 @@ class Haystack:
 class Pattern:
     def __init__(self, source: str) -> None:
         self.source = source
-        self.literals = tuple(_any_of(iter(_TOKEN.findall(source))))
-        self._words = [max(_WORD.findall(text), key=len, default="") for text in self.literals]
+        needs = sorted(_needs(iter(_TOKEN.findall(source))), key=_rarity, reverse=True)
+        self.literals = tuple(needs[0])
+        self._also_needed = [texts for texts in needs[1:] if all(map(_WORD.search, texts))]
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
         return re.compile(self.source, re.IGNORECASE | re.MULTILINE)
 
     def literals_in(self, haystack: Haystack) -> list[str]:
-        return [
-            literal
-            for literal, word in zip(self.literals, self._words, strict=True)
-            if word in haystack.words and literal in haystack.lowered
-        ]
+        """Where to look. Nowhere, if the log lacks any other text that a match needs."""
+        found = list(filter(haystack.has, self.literals))
+        is_possible = found and all(any(map(haystack.has, texts)) for texts in self._also_needed)
+        return found if is_possible else []
 
     def matches(self, haystack: Haystack) -> Iterator[re.Match[str]]:
         """Line by line. A long line is read in overlapping windows, so a match may repeat."""
@@ -64,6 +67,11 @@ class Pattern:
                 yield from found
 
 
+@cache
+def _longest_word(literal: str) -> str:
+    return max(map(str, _WORD.findall(literal)), key=len, default="")
+
+
 def _windows(haystack: Haystack, literal: str) -> Iterator[tuple[int, int]]:
     position = haystack.lowered.find(literal)
     while position >= 0:
@@ -73,8 +81,8 @@ def _windows(haystack: Haystack, literal: str) -> Iterator[tuple[int, int]]:
         position = haystack.lowered.find(literal, position + AFTER // 4 if within_line else end + 1)
 
 
-def _any_of(tokens: Iterator[str]) -> list[str]:
-    """Texts of which every match of a group contains one. Reads up to the group's end."""
+def _needs(tokens: Iterator[str]) -> list[list[str]]:
+    """Every match of a group contains a text of each list. Reads up to the group's end."""
     found: list[str] = []
     needs: list[list[str]] = [[""]]  # for the current alternative; the last is the run being read
     for token in tokens:
@@ -84,7 +92,7 @@ def _any_of(tokens: Iterator[str]) -> list[str]:
             found += max(needs, key=_rarity)
             needs = [[""]]
         elif token[0] == "(":
-            inner = _any_of(tokens)
+            inner = max(_needs(tokens), key=_rarity)
             is_consumed = token in ("(", "(?:") or token.startswith("(?P<")
             needs += [inner if is_consumed else [""], [""]]
         elif token in "?*" or token[0] == "{":  # what came before is optional
@@ -97,7 +105,7 @@ def _any_of(tokens: Iterator[str]) -> list[str]:
             needs[-1] = [needs[-1][0] + token[-1].translate(_ASCII_LOWER)]
         else:
             needs += [[""], [""]]
-    return found + max(needs, key=_rarity)
+    return [found + max(needs, key=_rarity)] if found else needs
 
 
 def _rarity(texts: list[str]) -> float:

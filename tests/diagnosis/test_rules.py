@@ -56,6 +56,13 @@ def test_every_pattern_has_a_literal_to_look_for_and_no_unbounded_wildcard():
             assert not re.search(r"\.[*+]", outside_classes), pattern.source
 
 
+def test_looking_for_literals_first_misses_no_match():
+    samples = "\n".join(entry.sample for entry in (*WRITTEN, *TABLES, *BOOK.harmless))
+    for line in map(Haystack, samples.split("\n")):
+        for pattern in (pattern for entry in (*WRITTEN, *TABLES) for pattern in entry.patterns):
+            assert any(pattern.matches(line)) == bool(pattern.regex.search(line.text))
+
+
 def test_every_cause_can_be_named():
     by_state = {find_cause(BOOK, "", state=state).cause for state in State}
     assert by_state | {rule.cause for rule in BOOK.rules} == set(Cause)
