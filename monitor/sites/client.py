@@ -132,7 +132,8 @@ class Client:
                 advice += " to read your own tasks as a logged-in volunteer"
             raise Blocked(f"The site's robots.txt closes {urlsplit(url).path}. {advice}.")
         reply, text = self._exchange(url, {**self.session.cookies, "lang": "en"}, form)
-        self.session.cookies.update({k: v for k, v in reply.cookies.items() if "SESS" in k})
+        # Only a login's cookies are kept: those that answer its form, and Drupal's renewals.
+        self.session.cookies |= {k: v for k, v in reply.cookies.items() if form or "SESS" in k}
         return reply, text
 
     def _exchange(

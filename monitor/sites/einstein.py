@@ -5,7 +5,7 @@ from monitor.sites.client import Client
 from monitor.sites.errors import KeyRefused, LoginWall, Refused
 from monitor.sites.lists.pages import PAGE_ROWS
 from monitor.sites.parse.hosts import parse_host_list, parse_host_page, parse_quotas
-from monitor.sites.parse.login_form import parse_key_form
+from monitor.sites.parse.login_form import has_key_form, parse_key_form
 from monitor.sites.parse.task_list import TaskList, parse_task_list, parse_workunit
 from monitor.sites.parse.task_page import parse_task_page
 from monitor.sites.parse.xml_calls import Account, parse_account
@@ -68,6 +68,7 @@ class EinsteinPages:
     def _log_in(self, key: str) -> None:
         self._client.session.cookies.clear()
         form = parse_key_form(self._client.get(LOGIN_PATH))
-        if self._client.post(LOGIN_PATH, {**form, "authenticator": key}) is not None:
+        answer = self._client.post(LOGIN_PATH, {**form, "authenticator": key})
+        if answer is not None and has_key_form(answer):
             raise KeyRefused
         self._client.session.logged_in = True

@@ -220,6 +220,15 @@ def test_an_abort_is_told_from_a_limit_and_from_the_apps_own_203(make_rig, kind)
     assert any(stored[result.id].inferred for result in own)
 
 
+@pytest.mark.parametrize("login", [{"user_id": 7}, {"host_ids": [101]}], ids=str)
+def test_einsteins_public_pages_need_no_key(make_rig, login):
+    rig = make_rig("einstein", account_key=None, **login)
+    rig.break_gpu(rig.healthy_host())
+    rig.poll()
+    rig.assert_in_step()
+    assert rig.titles == ["101 is failing: GPU fault"]
+
+
 def test_history_follows_the_url_and_not_the_name(rig):
     rig.healthy_host()
     rig.project.update(name="renamed", url=rig.site.url.removeprefix("http://").rstrip("/"))

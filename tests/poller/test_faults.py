@@ -1,5 +1,6 @@
 """Each fault gives the project a named state, loses nothing, and passes."""
 
+import platform
 import re
 import ssl
 import threading
@@ -88,8 +89,9 @@ def test_projects_are_polled_side_by_side(rig):
     assert not both_asked.broken
 
 
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
 def test_a_name_that_does_not_resolve_is_down(rig):
-    # The C library refuses this name itself, so no question leaves the machine.
+    # glibc refuses this name itself, so no question leaves the machine.
     rig.project.update(url="http://-.invalid/", allow_http=True, request_delay=None)
     rig.poll()
     assert rig.view().state == "down"
