@@ -40,6 +40,14 @@ def test_one_of_three_machines_stops_reporting(make_rig, kind):
     assert rig.titles[1:] == [f"{name} recovered"]
 
 
+def test_the_first_run_tells_of_a_machine_that_is_silent_now(rig):
+    host = rig.healthy_host(poll=False)
+    rig.world.send(host)
+    rig.wait(4 * DAY)
+    rig.catch_up()
+    assert rig.titles == ["garage is silent"]
+
+
 def test_a_near_deadline_brings_the_alert_forward_but_not_within_a_day(rig):
     hourly_hosts(rig, "a", deadline_days=1.5)
     assert 24 <= hours_until_told(rig) <= 30
