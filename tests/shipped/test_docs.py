@@ -1,0 +1,59 @@
+"""The manual stays true."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from monitor.cli.commands import cli
+from monitor.diagnosis.engine import find_cause
+from monitor.diagnosis.rulebook import load_rulebook
+from monitor.metrics import SPECS
+from monitor.model import HostStatus, ProjectState, Resource, State
+from tests.support.needs import ROOT
+
+DOCS = ROOT / "docs"
+
+
+def test_the_page_of_metrics_has_each_with_its_labels():
+    hosts, others, values = (DOCS / "metrics.md").read_text().split("\n## ")[1:]
+    documented = {
+        name: common + re.findall(r"`(\w+)`", labels)
+        for section, common in ((hosts, ["project", "host_id", "host"]), (others, []))
+        for name, labels in re.findall(r"(?m)^\| `(\w+)` \|([^|]*)\|", section)
+    }
+    assert documented == {name: spec.labels.split() for name, spec in SPECS.items()}
+    assert {*State, *ProjectState, *HostStatus, *Resource} <= set(re.findall(r"`(\w+)`", values))
+
+
+def test_every_command_and_flag_is_documented():
+    text = (DOCS / "configuration.md").read_text()
+    for name, command in cli.commands.items():
+        flags = {flag for option in command.params for flag in option.opts if flag[0] == "-"}
+        usage = re.search(rf"(?m)^\| `{name}\b([^`]*)` \|", text)[1]
+        assert set(re.findall(r"--[\w-]+", usage)) == flags - {"--config"}
+
+
+def test_the_example_of_a_rule_file_works():
+    example = re.search(r"(?s)```toml\n(.*?)```", (DOCS / "diagnosis.md").read_text())[1]
+    Path("mine.toml").write_text(example)
+    (rule,) = tomllib.loads(example)["rule"]
+    assert find_cause(load_rulebook([Path("mine.toml")]), rule["sample"]).rule == rule["id"]
+
+
+@pytest.mark.parametrize(
+    "file",
+    [ROOT / "README.md", ROOT / "prometheus/alerts.yml", *sorted(DOCS.glob("*.md"))],
+    ids=lambda file: file.name,
+)
+def test_every_link_leads_somewhere(file):
+    text = file.read_text().replace("{{ $labels.cause }}", "gpu_fault")
+    links = [(file.parent, link) for link in re.findall(r"\]\((?!http)([^)]+)\)", text)]
+    links += [(ROOT, link) for link in re.findall(r'runbook_url: "(.*)"', text)]
+    for folder, link in links:
+        name, _, anchor = link.partition("#")
+        assert (folder / name).exists(), link
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", (folder / name).read_text())
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], link
