@@ -19,7 +19,7 @@ _WARNING = re.compile(
     r"\b\w{0,30}warn(?:ing)?\b(?!.*\b(?:error|fatal)\b)|\d: W \w|#pragma message", re.IGNORECASE
 )
 _COPES = re.compile(
-    r"fall(?:ing|s)? ?back|continuing|ignor(?:ed|ing)|(?:using|on) (?:the )?cpu instead"
+    r"fall(?:ing|s)? ?back|continuing|ignor(?:ed|ing)|(?:using|on) (?:the )?cpu instead|, using "
     r"|(?:starting|restarting) (?:from|over|at) |retrying with|trying (?:a )?smaller",
     re.IGNORECASE,
 )

@@ -19,11 +19,29 @@ def find(stderr="", status=None, message=""):
         ("Setting process priority to 0 (13): Permission denied\nSIGSEGV", "app_crash"),
         ("Traceback (most recent call last):\nOSError: [Errno 28] Kein Platz", "disk_full"),
         ("clEnqueueReadBuffer failed: -9999\nCL_INVALID_CONTEXT", "gpu_fault"),
+        ("terminate called after throwing an instance of 'St9bad_alloc'", "out_of_memory"),
+        ("ls: cannot access /cvmfs/atlas.cern.ch: No such file or directory", "cvmfs_unavailable"),
+        ('File "a.py", line 9, in load_checkpoint\nJSONDecodeError: line 1', "checkpoint_corrupt"),
         ("the frobnicator gave up", "unknown"),
     ],
 )
 def test_the_root_cause_beats_the_last_words(stderr, cause):
     assert find(stderr, 1).cause == cause
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "boinc_get_opencl_ids returned [0x55d0 , 0x55e0]",
+        "apptainer is not installed, using version from CVMFS",
+        "AVX512 not available, using AVX2",
+        "Checkpoint written, checksum ok",
+        "GPU watchdog: enabled",
+        "Reading input file a.in: 0 missing values",
+    ],
+)
+def test_what_a_healthy_app_prints_does_not_explain_its_crash(line):
+    assert find(f"{line}\nSIGSEGV: segmentation violation", 193).cause == "app_crash"
 
 
 @pytest.mark.parametrize(
