@@ -22,6 +22,8 @@ def find(stderr="", status=None, message=""):
         ("terminate called after throwing an instance of 'St9bad_alloc'", "out_of_memory"),
         ("ls: cannot access /cvmfs/atlas.cern.ch: No such file or directory", "cvmfs_unavailable"),
         ('File "a.py", line 9, in load_checkpoint\nJSONDecodeError: line 1', "checkpoint_corrupt"),
+        ("MemoryError: cuMemAlloc failed: out of memory", "gpu_out_of_memory"),
+        ("the run gave up\nmake: *** [reads.dist] Error 1", "unknown"),
         ("the frobnicator gave up", "unknown"),
     ],
 )
