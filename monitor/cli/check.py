@@ -15,7 +15,7 @@ from monitor.cli import terminal
 from monitor.cli.poll import showing_progress
 from monitor.cli.setup import start_logging, working_config
 from monitor.config import Config, Project, find_config
-from monitor.diagnosis.rulebook import load_rulebook
+from monitor.diagnosis.rulebook import Rulebook, load_rulebook
 from monitor.model import Message, ProjectRecord, ProjectState, Tone
 from monitor.poller import poll_project
 from monitor.sites.client import Visits
@@ -40,13 +40,15 @@ def check(path: Path | None, save_to: Path | None, *, send_test: bool) -> int:
     sections = [("config", [("ok", f"{find_config(path)} is valid."), _database(config)])]
     _print(*sections[0])
     names: list[str] = []
+    book = load_rulebook()
     # A trial poll into a throwaway database: it tests the real thing, and works beside a daemon.
     with tempfile.TemporaryDirectory() as folder:
         trial = replace(config, database=Path(folder, "trial.db"))
         with writing(trial.database), connect(trial.database) as db:
             for project in config.projects:
                 with showing_progress(visits):
-                    sections.append((project.name, _project(db, trial, project, config, visits)))
+                    lines = _project(db, trial, project, config, book, visits)
+                sections.append((project.name, lines))
                 _print(*sections[-1])
                 stored = hosts.records(db, projects.find(db, project.site))
                 names += [record.host.name or "" for record in stored] + [project.member_name or ""]
@@ -88,7 +90,9 @@ def _real_record(config: Config, project: Project) -> ProjectRecord:
         return ProjectRecord()
 
 
-def _project(db: Db, trial: Config, project: Project, real: Config, visits: Visits) -> list[Line]:
+def _project(
+    db: Db, trial: Config, project: Project, real: Config, book: Rulebook, visits: Visits
+) -> list[Line]:
     known = _real_record(real, project)
     if known.refusals and known.backoff_until > time.time():
         return [
@@ -98,7 +102,7 @@ def _project(db: Db, trial: Config, project: Project, real: Config, visits: Visi
             )
         ]
     brief = replace(project, max_requests_per_poll=min(REQUESTS, project.max_requests_per_poll))
-    record = poll_project(db, trial, brief, load_rulebook(), visits)
+    record = poll_project(db, trial, brief, book, visits)
     project_id = projects.find(db, project.site)
     found = len(hosts.last_contacts(db, project_id))
     tasks = sum(Ledger(db, project_id).tally(None).values())

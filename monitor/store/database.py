@@ -3,8 +3,9 @@
 import fcntl
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -21,9 +22,10 @@ class StoreError(Exception):
     pass
 
 
-def migrations() -> list[str]:
+@cache
+def migrations() -> tuple[str, ...]:
     scripts = sorted((files(__package__) / "migrations").iterdir(), key=lambda file: file.name)
-    return [script.read_text("utf-8") for script in scripts]
+    return tuple(script.read_text("utf-8") for script in scripts)
 
 
 @contextmanager
@@ -91,7 +93,7 @@ def transaction(db: Db) -> Iterator[None]:
         yield
 
 
-def migrate(db: Db, scripts: list[str]) -> None:
+def migrate(db: Db, scripts: Sequence[str]) -> None:
     """Each script commits together with its version, or not at all."""
     done = db.execute("PRAGMA user_version").fetchone()[0]
     for version, script in enumerate(scripts[done:], done + 1):

@@ -36,14 +36,7 @@ def save(
     for task in seen:
         row = _row(db, project, task.id)
         if row:
-            _update(
-                db,
-                project,
-                row,
-                merge(from_row(row), task, from_its_page=from_their_pages),
-                at,
-                relisted=not from_their_pages,
-            )
+            _update(db, project, row, task, at, from_its_page=from_their_pages)
         elif task.host_id and (task.ended or at.now) >= forgotten:
             _insert(db, project, task, at)
 
@@ -69,9 +62,10 @@ def _insert(db: Db, project: int, task: Task, at: Moment) -> None:
 
 
 def _update(
-    db: Db, project: int, row: sqlite3.Row, task: Task, at: Moment, *, relisted: bool
+    db: Db, project: int, row: sqlite3.Row, seen: Task, at: Moment, *, from_its_page: bool
 ) -> None:
     old = from_row(row)
+    task = merge(old, seen, from_its_page=from_its_page)
     if task == old and row["is_open"] == is_open(task, at.now):
         return
     hosts.ensure(db, project, task.host_id or 0)
@@ -79,7 +73,7 @@ def _update(
     values["counted"] = _count(db, project, task, Counted(row["counted"]))
     if task.state is not old.state:
         values["verdict_at"] = int(at.now)
-        if relisted or not has_cause(task.state):
+        if not (from_its_page and has_cause(task.state)):
             values["listed"] = task.state
             values |= dict.fromkeys(("cause", "blame", "diagnosis", "sample_id", "turn"))
     assignments = ", ".join(f"{column} = ?" for column in values)
