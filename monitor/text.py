@@ -41,6 +41,10 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", "windows-text")
 
 
+def unix_newlines(text: str) -> str:
+    return re.sub(r"\r{1,2}\n?", "\n", text)
+
+
 def printable(text: str) -> str:
     """The text without anything that a terminal would act on."""
     return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))

@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from monitor.health.messages import named_gpu
+from monitor.health.messages import fault, named_gpu
 from monitor.model import Diagnosis, Task
 from monitor.text import iso, printable
 
@@ -70,8 +70,8 @@ def diagnosis_facts(diagnosis: Diagnosis, *, brief: bool) -> list[tuple[str, str
     facts += [(f"Line {e.line}", e.text) for e in finding.evidence[: 1 if brief else None]]
     if gpu := named_gpu(finding.gpu, finding.device):
         facts.append(("GPU", gpu))
-    if diagnosis.blame:
-        facts.append(("Fault", f"{diagnosis.blame.label}. {diagnosis.blame_reason}".strip()))
+    if whose := fault(diagnosis):
+        facts.append(("Fault", whose))
     steps = enumerate(diagnosis.advice, 1)
     return facts + [("Try" if n == 1 else "", f"{n}. {step}") for n, step in steps]
 

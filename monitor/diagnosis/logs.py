@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from monitor.text import decode, one_line, printable
+from monitor.text import decode, one_line, printable, unix_newlines
 
 _BYTE_ESCAPES = re.compile(r"(?:&#(?:12[89]|1[3-9]\d|2[0-4]\d|25[0-5]);)+")
 _ENVELOPE = re.compile(
@@ -50,7 +50,7 @@ def plain(stderr: str) -> str:
     text = _BYTE_ESCAPES.sub(
         lambda run: decode(bytes(int(n) for n in re.findall(r"\d+", run[0]))), stderr
     )
-    return printable(re.sub(r"\r{1,2}\n?", "\n", text))
+    return printable(unix_newlines(text))
 
 
 def last_lines(text: str) -> list[tuple[int, str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from monitor.health.fleet import Fleet, HostView, ProjectView
-from monitor.model import HostStatus, Message, Resource, Silence, Tone, Trouble
+from monitor.model import Diagnosis, HostStatus, Message, Resource, Silence, Tone, Trouble
 from monitor.text import count, duration, moment, one_line
 
 STEPS = 2
@@ -78,14 +78,18 @@ def failing(found: Sequence[tuple[HostView, Trouble]]) -> Message:
         lines.append(f"stderr: {one_line(finding.evidence[0].text, 160)}")
     if gpu := named_gpu(finding.gpu, finding.device):
         lines.append(f"GPU: {gpu}")
-    if diagnosis.blame:
-        lines.append(f"Fault: {diagnosis.blame.label}. {diagnosis.blame_reason}".strip())
+    if whose := fault(diagnosis):
+        lines.append(f"Fault: {whose}")
     lines += [f"Try: {step}" for step in diagnosis.advice[:STEPS]]
     lines += filter(None, [host.project.task_url(worst.task_id)])
     if worst.is_bad_batch:
         title = f"{host.project.name} has a failing batch: {diagnosis.title}"
         return Message(title, "\n".join([f"Seen on {_names(found)}.", *lines]), Tone.INFO)
     return Message(f"{host.name} is failing: {diagnosis.title}", "\n".join(lines), Tone.FAILURE)
+
+
+def fault(diagnosis: Diagnosis) -> str:
+    return f"{diagnosis.blame.label}. {diagnosis.blame_reason}".strip() if diagnosis.blame else ""
 
 
 def named_gpu(name: str | None, device: int | None) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from monitor import codec
+from monitor.diagnosis.sampling import ALIKE_WITHIN
 from monitor.model import (
-    DAY,
     FAILURES,
     SUCCESSES,
     Build,
@@ -159,7 +159,7 @@ def _touch_neighbours(db: Db, project: int, task_id: int) -> None:
     db.execute(
         "UPDATE tasks INDEXED BY tasks_bad SET stale = 1 WHERE is_bad AND NOT stale"
         " AND project = ? AND host_id = ? AND ended BETWEEN ? AND ? AND app IS ?",
-        (project, row[0], (row[1] or 0) - 7 * DAY, (row[1] or 0) + 7 * DAY, row[2]),
+        (project, row[0], (row[1] or 0) - ALIKE_WITHIN, (row[1] or 0) + ALIKE_WITHIN, row[2]),
     )
 
 

@@ -6,8 +6,8 @@ from dataclasses import fields
 from itertools import groupby, pairwise
 
 from monitor import codec
+from monitor.diagnosis.blame import RECENT_CHANGE
 from monitor.model import (
-    DAY,
     GPU_DRIVER,
     HOUR,
     Assessment,
@@ -44,7 +44,7 @@ def save(db: Db, project: int, host: Host, now: float) -> None:
             db.execute(
                 "UPDATE tasks INDEXED BY tasks_bad SET stale = 1"
                 " WHERE is_bad AND (project, host_id) = (?, ?) AND ended > ?",
-                (*key, now - 3 * DAY),
+                (*key, now - RECENT_CHANGE),
             )
     told = {c: getattr(host, c) for c in _COLUMNS if getattr(host, c) is not None}
     if contact := told.pop("last_contact", None):

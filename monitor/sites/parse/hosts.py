@@ -42,7 +42,7 @@ def parse_host_list(html: str) -> tuple[list[Host], bool]:
         if host_id is None:
             raise Unreadable("A row of the list of computers has no computer link.")
         hosts.append(_host(host_id, {"stats": row["id"], **row}))
-    return hosts, page.soup.find("li", class_="pager-next") is not None
+    return hosts, page.has_next_in_pager
 
 
 def parse_host_page(html: str, host_id: int) -> Host:

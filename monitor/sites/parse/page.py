@@ -83,6 +83,11 @@ class Page:
         title = f" (its title is {one_line(self.title, 60)!r})" if self.title else ""
         return Unreadable(f"The page is not {expected} in any form that we know{title}.")
 
+    @property
+    def has_next_in_pager(self) -> bool:
+        """Drupal's lists of every kind share one pager."""
+        return self.soup.find("li", class_="pager-next") is not None
+
     def table(self, headers: Mapping[str, str], required: set[str]) -> list[Row] | None:
         """The rows under the first header row that has the required columns, by column name."""
         for header in self.soup.find_all("tr"):

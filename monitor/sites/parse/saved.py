@@ -9,7 +9,7 @@ from monitor.model import TaskPage
 from monitor.sites.errors import LoginWall, Unreadable
 from monitor.sites.parse.task_page import parse_task_page, parse_task_text
 from monitor.sites.replies import is_challenge
-from monitor.text import decode, printable
+from monitor.text import decode, printable, unix_newlines
 
 _HTML = re.compile(r"<(?:!doctype html|html|head|title|body|table|tr)[\s>]", re.IGNORECASE)
 _LOOKALIKES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": "", "\u2028": "\n"})
@@ -54,7 +54,7 @@ def _text(data: bytes) -> str:
     sample = text[:4000].replace("\0\0\0\0", "")  # a crash can leave a run of zeros in a log
     if kind or len(re.findall("[\x00-\x07\x0e-\x1a\ufffd]", sample)) > len(sample) / 20:
         raise Unreadable(f"This is {kind or 'binary data'}. Save the page or log as HTML or text.")
-    return re.sub(r"\r{1,2}\n?", "\n", text)
+    return unix_newlines(text)
 
 
 def _page_in_archive(text: str) -> str:

@@ -77,7 +77,7 @@ def parse_task_list(html: str, offset: int = 0) -> TaskList:
     )
     return TaskList(
         tasks=tasks,
-        has_next=has_next or page.soup.find("li", class_="pager-next") is not None,
+        has_next=has_next or page.has_next_in_pager,
         counts=_counts(page),
         filter_numbers=_filter_numbers(page),
         vague=frozenset(t.id for t, row in zip(tasks, rows or [], strict=True) if _vague(t, row)),
