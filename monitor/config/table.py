@@ -129,12 +129,12 @@ class Table:
             values = {}
         return Table(values, f"{self._where}{key}.", self._problems)
 
-    def tables(self, key: str, *, named_by: str = "name") -> list["Table"]:
+    def tables(self, key: str) -> list["Table"]:
         entries = self._values[key] if self.has(key) else []
         if not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
             self.problem(key, f"write each as [[{key}]], with two brackets")
             return []
-        names = [one_line(str(e.get(named_by, n)), 40) for n, e in enumerate(entries, 1)]
+        names = [one_line(str(e.get("name", n)), 40) for n, e in enumerate(entries, 1)]
         return [
             Table(entry, f"{self._where}{key}[{name}].", self._problems)
             for entry, name in zip(entries, names, strict=True)

@@ -34,7 +34,6 @@ class HostFacts:
 
 @dataclass(frozen=True)
 class Explanation:
-    task_id: int
     diagnosis: Diagnosis
     state: State
     sample_id: int | None  # the task whose page this rests on
@@ -84,7 +83,7 @@ def explain(
         sample_id = sample.task.id if sample else None
         diagnosis = diagnose(failure.host_id, findings[failure], sample_id)
         state = _state(failure, sample)
-        yield Explanation(failure.id, diagnosis, state, sample_id)
+        yield Explanation(diagnosis, state, sample_id)
 
 
 def _state(failure: Failure, sample: Sample | None) -> State:

@@ -31,10 +31,9 @@ class Haystack:
     def window(self, position: int) -> tuple[int, int]:
         """The part of the line around a position."""
         start, end = max(0, position - BEFORE), min(len(self.text), position + AFTER)
+        line_start = self.text.rfind("\n", start, position) + 1
         line_end = self.text.find("\n", position, end)
-        return self.text.rfind(
-            "\n", start, position
-        ) + 1 or start, end if line_end < 0 else line_end
+        return line_start or start, end if line_end < 0 else line_end
 
 
 class Pattern:
