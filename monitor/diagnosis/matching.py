@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from monitor.diagnosis import logs
+from monitor.diagnosis.clues import last_words
 from monitor.diagnosis.patterns import Haystack
 from monitor.diagnosis.rulebook import CodeTable, Rule, Rulebook
 
@@ -14,6 +15,8 @@ WARNED = 43
 # The app went on working after it, so anything later explains the end better.
 SURVIVED = 12
 VERDICT = 90
+
+Span = tuple[int, int]
 
 _WARNING = re.compile(
     r"\b\w{0,30}warn(?:ing)?\b(?!.*\b(?:error|fatal)\b)|\d: W \w|#pragma message", re.IGNORECASE
@@ -29,7 +32,7 @@ _COPES = re.compile(
 class Hit:
     rule: Rule
     rank: int
-    span: tuple[int, int] | None = None  # None where the exit status alone speaks
+    span: Span | None = None  # None where the exit status alone speaks
     library: str | None = None
 
     @property
@@ -43,11 +46,13 @@ def find_hits(book: Rulebook, log: Haystack) -> list[Hit]:
     for rule in book.rules:
         for pattern in rule.patterns:
             for match in pattern.matches(log):
-                if finder.note(rule, match):
+                if finder.note(rule, match.span(), match.groupdict().get("library")):
                     break
     for table in book.tables.values():
         for rule, match in _coded(table, log):
-            finder.note(rule, match)
+            finder.note(rule, match.span())
+    for rule, span in _clued(book, log):
+        finder.note_clue(rule, span)
     hits = sorted(finder.hits.values(), key=lambda hit: hit.order)
     # An app that survived errors of several kinds is merely noisy.
     is_noisy = len({hit.rule.cause for hit in hits if hit.rank == SURVIVED}) > 1
@@ -66,6 +71,13 @@ def _coded(table: CodeTable, log: Haystack) -> Iterator[tuple[Rule, re.Match[str
                 yield rule, match
 
 
+def _clued(book: Rulebook, log: Haystack) -> Iterator[tuple[Rule, Span]]:
+    passages = [each for each in last_words(log.text) if not each.line.says(book.terms["fine"])]
+    for rule in book.rules:
+        for clue in rule.clues:
+            yield from ((rule, passage.line.span) for passage in passages if clue.fits(passage))
+
+
 class _Finder:
     """Keeps the best match of each rule."""
 
@@ -78,36 +90,46 @@ class _Finder:
         self._app_starts = log.lowered.find("<stderr_txt>")
         self._worked_until = logs.last_progress(log.lowered)
 
-    def note(self, rule: Rule, match: re.Match[str]) -> bool:
+    def note(self, rule: Rule, span: Span, library: str | None = None) -> bool:
         """True once no later match of the rule can be better."""
         best = self.hits.get(rule.id)
-        if best and best.order <= (-rule.rank, match.start()):
+        if best and best.order <= (-rule.rank, span[0]):
             return True
-        rank = self._rank(rule, match)
-        library = match.groupdict().get("library") or (best.library if best else None)
-        hit = Hit(rule, rank, match.span(), library)
+        rank = self._rank(rule, span)
+        hit = Hit(rule, rank, span, library or (best.library if best else None))
         if rank and (not best or hit.order < best.order):
             self.hits[rule.id] = hit
         return rank == rule.rank
 
-    def _rank(self, rule: Rule, match: re.Match[str]) -> int:
+    def note_clue(self, rule: Rule, line: Span) -> None:
+        """A clue is too weak to count in a warning, or where the app went on."""
+        start, end = self._log.window(line[0])
         text = self._log.text
-        start, end = self._log.window(match.start())
-        if self._is_harmless(match, start, end):
+        is_warning = _WARNING.search(text, start, end) or _COPES.search(text, start, end)
+        if not is_warning and not self._survived(start):
+            self.note(rule, line)
+
+    def _rank(self, rule: Rule, span: Span) -> int:
+        text = self._log.text
+        start, end = self._log.window(span[0])
+        if self._is_harmless(span, start, end):
             return 0
         if rule.rank >= VERDICT:
             return rule.rank
-        if self._app_starts < match.start() < self._worked_until:
+        if self._survived(span[0]):
             return min(rule.rank, SURVIVED)
-        warned = _WARNING.search(text, max(start, match.start() - 90), match.start())
-        if warned or _COPES.search(text, match.end(), min(end, match.end() + 80)):
+        warned = _WARNING.search(text, max(start, span[0] - 90), span[0])
+        if warned or _COPES.search(text, span[1], min(end, span[1] + 80)):
             return WARNED if rule.rank >= SPECIFIC else 0
         return rule.rank
 
-    def _is_harmless(self, match: re.Match[str], start: int, end: int) -> bool:
+    def _survived(self, position: int) -> bool:
+        return self._app_starts < position < self._worked_until
+
+    def _is_harmless(self, span: Span, start: int, end: int) -> bool:
         line = self._log.lowered[start:end]
         return any(
-            found.start() < match.end() and match.start() < found.end()
+            found.start() < span[1] and span[0] < found.end()
             for pattern in self._harmless
             if any(literal in line for literal in pattern.literals)
             for found in pattern.regex.finditer(self._log.text, start, end)

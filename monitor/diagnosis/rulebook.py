@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from monitor import __version__
+from monitor.diagnosis.clues import Clue, Term
 from monitor.diagnosis.patterns import Pattern
 from monitor.model import Cause
 from monitor.text import decode, one_line
 
 # A user's rule knows their case better than ours do, the client's own verdicts included.
 USER_RANK = 95
+# What `{cannot}` stands for in our own patterns.
+_CANNOT = "(?:cannot|can not|can't|could not|couldn't|unable to|failed to)"
 
 
 class RuleError(Exception):
@@ -34,6 +37,7 @@ class Rule:
     advice: tuple[str, ...] = ()
     sample: str = ""
     near_miss: str = ""
+    clues: tuple[Clue, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ class Rulebook:
     rules: list[Rule] = field(default_factory=list)
     tables: dict[str, CodeTable] = field(default_factory=dict)
     harmless: list[Harmless] = field(default_factory=list)
+    terms: dict[str, Term] = field(default_factory=dict)
     version: str = __version__
 
 
@@ -89,7 +94,7 @@ def _add(book: Rulebook, name: str, text: str, *, trusted: bool) -> list[str]:
         return [f"{name}: not valid TOML: {error}"]
     problems = []
     for section, entries in sections.items():
-        if section not in _ADDERS or not isinstance(entries, list):
+        if section not in (_ADDERS if trusted else _USER_SECTIONS) or not isinstance(entries, list):
             problems.append(f"{name}: {one_line(section)}: write [[rule]] or [[harmless]]")
             continue
         for number, values in enumerate(entries, 1):
@@ -132,7 +137,9 @@ class _Entry:
             try:
                 if not self.trusted:
                     re.compile(source)
-                patterns.append(Pattern(source))
+                patterns.append(
+                    Pattern(source.replace("{cannot}", _CANNOT) if self.trusted else source)
+                )
             except re.error as error:
                 self.problems.append(f"pattern {source!r}: {error}")
         if not self.trusted and not self.values.get("patterns"):
@@ -163,6 +170,7 @@ def _add_rule(book: Rulebook, entry: _Entry) -> None:
     rank = entry.get("rank", USER_RANK)
     if type(rank) is not int or not 1 <= rank <= 100:
         entry.problems.append("rank must be a whole number from 1 to 100")
+    clues = entry.texts("clues") if entry.trusted else ()
     rule = Rule(
         id=entry.text("id"),
         cause=_cause(entry),
@@ -172,6 +180,7 @@ def _add_rule(book: Rulebook, entry: _Entry) -> None:
         advice=entry.texts("advice"),
         sample=entry.text("sample", ""),
         near_miss=entry.text("near_miss", ""),
+        clues=tuple(Clue.parse(source, book.terms) for source in clues),
     )
     entry.check_examples(rule.patterns, rule.sample, rule.near_miss)
     if not entry.trusted and any(other.id == rule.id for other in book.rules):
@@ -187,9 +196,6 @@ def _add_harmless(book: Rulebook, entry: _Entry) -> None:
 
 def _add_table(book: Rulebook, entry: _Entry) -> None:
     """A row is `number = [names, cause, rank, meaning]`. Its names also match on their own."""
-    if not entry.trusted:
-        entry.problems.append("only [[rule]] and [[harmless]] can be added")
-        return
     table_id, title = entry.text("id"), entry.text("title")
     match_names = entry.get("match_names", True)
     codes, names = {}, {}
@@ -214,4 +220,9 @@ def _add_table(book: Rulebook, entry: _Entry) -> None:
     )
 
 
-_ADDERS = {"rule": _add_rule, "harmless": _add_harmless, "table": _add_table}
+def _add_terms(book: Rulebook, entry: _Entry) -> None:
+    book.terms |= {name: Term(entry.text(name)) for name in entry.values}
+
+
+_ADDERS = {"rule": _add_rule, "harmless": _add_harmless, "table": _add_table, "terms": _add_terms}
+_USER_SECTIONS = ("rule", "harmless")
