@@ -20,10 +20,15 @@ LINE_WIDTH = 400
 TAIL = 64 * 1024
 
 _FATAL = re.compile(
-    r"err(?:or|:)|fatal|fail|exception|abort|terminat|panic|critical|segmentation|\bsig[a-z]{3,4}\b"
+    r"err(?:or|:)|fatal|fail|exception|abort|terminat|panic|critical|severe|segmentation|\bsig[a-z]{3,4}\b"
     r"|boinc_finish"
 )
+_FRAME = re.compile(r'\s{1,9}(?:File "|at \S)|#\d{1,3} +0x|.{0,300}\[0x[0-9a-f]{1,16}\]$')
 _SETTING = re.compile(r"[:=] *(?:no|none|off|disabled|false)\W*$", re.IGNORECASE)
+# What follows these is a guess at the cause, and often lists several.
+_ADVICE = re.compile(
+    r"\b(?:if (?:you|this|the)|you (?:may|can|might)|consider|(?:note|hint|usage):)", re.IGNORECASE
+)
 _FOLDERS = re.compile(r"(?<![^\s\"'(=`])(?:[^\s/\\\"'(=`]*[/\\]+){2,}")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _NEGATION = re.compile(r"(?:n['\u2019]t|(?<=\bcan)not|\b(?:unable|failed|impossible) to)\b")
@@ -50,7 +55,7 @@ class Line:
     @cached_property
     def words(self) -> str:
         """As written, and again with names split: `OpenCL` is one word and `NoDevice` two."""
-        text = _FOLDERS.sub("", self.text[:LINE_WIDTH])
+        text = _FOLDERS.sub("", _ADVICE.split(self.text[:LINE_WIDTH])[0])
         readings = (_NEGATION.sub(" not", each.lower()) for each in (text, _HUMP.sub(" ", text)))
         return ("|" * REACH).join(f" {' '.join(_WORD.findall(reading))} " for reading in readings)
 
@@ -110,8 +115,14 @@ def last_words(text: str) -> list[Passage]:
     return [
         Passage(lines[n], [lines[n], *_close(reversed(lines[:n])), *_close(lines[n + 1 :])])
         for n in sorted(chosen)[-MOST_LINES:]
-        if not _SETTING.search(lines[n].text[-20:])
+        if _is_message(lines[n].text, lines[n - 1].text if n else "")
     ]
+
+
+def _is_message(line: str, previous: str) -> bool:
+    """Not a setting, a stack frame, or the source code that Python prints below one."""
+    is_code = previous.startswith('  File "') and line.startswith("    ")
+    return not (is_code or _FRAME.match(line) or _SETTING.search(line[-20:]))
 
 
 def _close(lines: Iterable[Line]) -> Iterator[Line]:

@@ -10,7 +10,7 @@ from monitor.diagnosis.patterns import Haystack
 from monitor.diagnosis.rulebook import CodeTable, Rule, Rulebook
 
 SPECIFIC = 80
-# A specific fault that was only warned of still beats a bare crash or traceback.
+# A specific fault that was only warned of, or guessed at, still beats a bare crash or traceback.
 WARNED = 43
 # The app went on working after it, so anything later explains the end better.
 SURVIVED = 12
@@ -21,9 +21,10 @@ Span = tuple[int, int]
 _WARNING = re.compile(
     r"\b\w{0,30}warn(?:ing)?\b(?!.*\b(?:error|fatal)\b)|\d: W \w|#pragma message", re.IGNORECASE
 )
+_GUESS = re.compile(r"\b(?:maybe|perhaps|possibly|(?:may|might|could) be)\b", re.IGNORECASE)
 _COPES = re.compile(
     r"fall(?:ing|s)? ?back|continuing|ignor(?:ed|ing)|(?:using|on) (?:the )?cpu instead|, using "
-    r"|(?:starting|restarting) (?:from|over|at) |retrying with|trying (?:a )?smaller",
+    r"|(?:starting|restarting) (?:from|over|at) |retrying with|; setting to|trying (?:a )?smaller",
     re.IGNORECASE,
 )
 
@@ -65,14 +66,14 @@ def _coded(table: CodeTable, log: Haystack) -> Iterator[tuple[Rule, re.Match[str
     for pattern in table.patterns:
         for match in pattern.matches(log):
             code = match["code"].lower()
-            number = int(code, 16) if "x" in code else int(code)
+            number = int(code, 16) if code.startswith(("0x", "c")) else int(code)
             rule = table.codes.get(number) or table.codes.get(number + 2**32)
             if rule and rule.rank:
                 yield rule, match
 
 
 def _clued(book: Rulebook, log: Haystack) -> Iterator[tuple[Rule, Span]]:
-    passages = [each for each in last_words(log.text) if not each.line.says(book.terms["fine"])]
+    passages = [each for each in last_words(log.text) if not each.line.says(book.terms["no_clue"])]
     for rule in book.rules:
         for clue in rule.clues:
             yield from ((rule, passage.line.span) for passage in passages if clue.fits(passage))
@@ -121,6 +122,8 @@ class _Finder:
         warned = _WARNING.search(text, max(start, span[0] - 90), span[0])
         if warned or _COPES.search(text, span[1], min(end, span[1] + 80)):
             return WARNED if rule.rank >= SPECIFIC else 0
+        if _GUESS.search(text, max(start, span[0] - 40), span[0]):
+            return min(rule.rank, WARNED)
         return rule.rank
 
     def _survived(self, position: int) -> bool:

@@ -15,13 +15,14 @@ _TOKEN = re.compile(
 )
 _ESCAPED_SIGN = re.compile(r"\\\W")
 _WORD = re.compile(r"[a-z]+")
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_CAPITALS = string.ascii_uppercase + "".join(map(chr, range(0x400, 0x430)))  # Cyrillic too
+_LOWER = str.maketrans(_CAPITALS, _CAPITALS.lower())
 
 
 class Haystack:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.lowered = text.translate(_ASCII_LOWER)  # str.lower could shift positions
+        self.lowered = text.translate(_LOWER)  # str.lower could shift positions
         # A log repeats its words, so this is far shorter, and rules out most patterns.
         self._words = " ".join({match[0] for match in _WORD.finditer(self.lowered)})
 
@@ -98,13 +99,16 @@ def _needs(tokens: Iterator[str]) -> list[list[str]]:
             if needs[-1] == [""] and len(needs) > 1:
                 needs[-2] = [""]
             needs[-1:] = [[needs[-1][0][:-1]], [""], [""]]
-        elif (
-            len(token) == 1 and token not in ".^$+" and token.isascii()
-        ) or _ESCAPED_SIGN.fullmatch(token):
-            needs[-1] = [needs[-1][0] + token[-1].translate(_ASCII_LOWER)]
+        elif (token not in ".^$+" and _is_folded(token)) or _ESCAPED_SIGN.fullmatch(token):
+            needs[-1] = [needs[-1][0] + token[-1].translate(_LOWER)]
         else:
             needs += [[""], [""]]
     return [found + max(needs, key=_rarity)] if found else needs
+
+
+def _is_folded(token: str) -> bool:
+    """Whether it is one character, and the haystack lowers its capital if it has one."""
+    return len(token) == 1 and token.upper().translate(_LOWER) == token.lower()
 
 
 def _rarity(texts: list[str]) -> float:
