@@ -33,7 +33,7 @@ def find_cause(
     book: Rulebook, stderr: str, exit_status: int | None = None, state: State | None = None
 ) -> Finding:
     """`state` is None for a bare log."""
-    log = Haystack(logs.plain(stderr))
+    log = Haystack(logs.without_crash_dumps(logs.plain(stderr)))
     decoded = decode_exit(book, exit_status, log.text)
     hits = [] if state in _BY_STATE else find_hits(book, log)
     hits = sorted([*hits, *filter(None, [decoded.hit])], key=lambda hit: hit.order)

@@ -10,11 +10,18 @@ _ENVELOPE = re.compile(
     r"<core_client_version>[^<]{0,40}</core_client_version>|<!\[CDATA\[|\]\]>"
     r"|</?(?:message|stderr_txt)>"
 )
+_CRASH_DUMP = re.compile(
+    r"(BOINC Windows Runtime Debugger)(.*?)(?=^Exiting\.\.\.|</stderr_txt>|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+_NOT_A_REASON = re.compile(r"^(?!Reason: ).+", re.MULTILINE)
 _VOLATILE = re.compile(
     r"\S{0,200}[/\\]\S{0,200}|0x[0-9a-f]+|\w{0,80}\d[\w.:-]{0,80}"
     r"|\b(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b"
 )
-_LAST_WORDS = re.compile(r"called boinc_finish|^\W*exiting\W*$|^\W*$", re.IGNORECASE)
+_LAST_WORDS = re.compile(
+    r"called boinc_finish|runtime debugger|^\W*exiting\W*$|^\W*$", re.IGNORECASE
+)
 _GPU = re.compile(
     r"\b(?:(?:NVIDIA )?(?:GeForce|Quadro|Tesla|TITAN)|NVIDIA RTX|(?:AMD )?Radeon|Apple M\d"
     r"|Intel\(R\) (?:Arc|U?HD|Iris))"
@@ -29,7 +36,7 @@ _DEVICE = re.compile(
 )
 _SYSTEMS = (
     ("android", ("-android-", "/data/data/", "/data/user/", "cannot link executable")),
-    ("windows", ("windows_", ".exe", ".dll", ":\\", " - exit code")),
+    ("windows", ("windows_", "windows runtime", ".exe", ".dll", ":\\", " - exit code")),
     ("macos", ("apple-darwin", ".dylib", "dyld", "/library/")),
     ("linux", ("linux", ".so.", "/var/lib/", "/usr/", "process exited with code")),
 )
@@ -51,6 +58,11 @@ def plain(stderr: str) -> str:
         lambda run: decode(bytes(int(n) for n in re.findall(r"\d+", run[0]))), stderr
     )
     return printable(unix_newlines(text))
+
+
+def without_crash_dumps(text: str) -> str:
+    """On Windows, BOINC's debugger follows a crash with errors of its own. Line numbers stay."""
+    return _CRASH_DUMP.sub(lambda dump: dump[1] + _NOT_A_REASON.sub("", dump[2]), text)
 
 
 def last_lines(text: str) -> list[tuple[int, str]]:

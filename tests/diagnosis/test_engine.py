@@ -64,6 +64,19 @@ def test_exit_statuses_are_decoded(status, stderr, message, cause, meaning):
     assert meaning in finding.exit_meaning
 
 
+def test_the_errors_of_the_windows_debugger_do_not_explain_the_crash():
+    log = """Unhandled Exception Detected...
+Reason: Access Violation (0xc0000005) at address 0x00401000 read attempt to address 0x00000000
+BOINC Windows Runtime Debugger Version 7.24.1
+LoadLibraryA( C:\\ProgramData\\BOINC\\dbghelp.dll ): GetLastError = 126
+    Window Name      : Out of memory - Notepad
+Exiting...
+"""
+    assert find(log, -1073741819).cause == "app_crash"
+    after = find_cause(rulebook(), f"{log}cp: No space left on device", 195, State.ERROR)
+    assert (after.cause, after.evidence[0].line) == ("disk_full", 7)
+
+
 def test_a_success_is_never_a_failure_whatever_it_printed():
     log = client_report("CUDA error 700\nPermission denied", "")
     assert find_cause(rulebook(), log, 0, State.VALID).cause == "none"
