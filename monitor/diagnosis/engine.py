@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from monitor.diagnosis import logs
 from monitor.diagnosis.exit_status import Decoded, decode_exit
-from monitor.diagnosis.matching import SPECIFIC, Hit, find_hits
+from monitor.diagnosis.matching import LIKELY, SPECIFIC, Hit, find_hits
 from monitor.diagnosis.patterns import Haystack
 from monitor.diagnosis.rulebook import Rulebook
 from monitor.model import Cause, Confidence, Evidence, Finding, State
@@ -12,7 +12,6 @@ from monitor.text import one_line
 
 EVIDENCE_LINES = 3
 EVIDENCE_WIDTH = 240
-LIKELY = 40
 
 _BY_STATE = {
     State.VALID: (Cause.NONE, "The task succeeded and was validated."),

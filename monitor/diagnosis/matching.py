@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from monitor.diagnosis import logs
-from monitor.diagnosis.clues import last_words
+from monitor.diagnosis.clues import Wording
+from monitor.diagnosis.passages import last_passages
 from monitor.diagnosis.patterns import Haystack
 from monitor.diagnosis.rulebook import CodeTable, Rule, Rulebook
+from monitor.model import Cause
 
 SPECIFIC = 80
+LIKELY = 40
 # A specific fault that was only warned of, or guessed at, still beats a bare crash or traceback.
 WARNED = 43
 # The app went on working after it, so anything later explains the end better.
@@ -57,7 +61,20 @@ def find_hits(book: Rulebook, log: Haystack) -> list[Hit]:
     hits = sorted(finder.hits.values(), key=lambda hit: hit.order)
     # An app that survived errors of several kinds is merely noisy.
     is_noisy = len({hit.rule.cause for hit in hits if hit.rank == SURVIVED}) > 1
-    return [hit for hit in hits if not (is_noisy and hit.rank == SURVIVED)]
+    hits = [hit for hit in hits if not (is_noisy and hit.rank == SURVIVED)]
+    return [hit for hit in hits if not _is_cleanup(hit, hits, log)]
+
+
+def _is_cleanup(hit: Hit, hits: list[Hit], log: Haystack) -> bool:
+    """Once one process has failed, its launcher kills the rest."""
+    if hit.rule.cause is not Cause.KILLED or hit.rank >= VERDICT or not hit.span:
+        return False
+    line_start, _ = log.window(hit.span[0])
+    return any(
+        other.span and other.span[0] < line_start
+        for other in hits
+        if other.rank >= LIKELY and other.rule.cause is not Cause.KILLED
+    )
 
 
 def _coded(table: CodeTable, log: Haystack) -> Iterator[tuple[Rule, re.Match[str]]]:
@@ -73,10 +90,14 @@ def _coded(table: CodeTable, log: Haystack) -> Iterator[tuple[Rule, re.Match[str
 
 
 def _clued(book: Rulebook, log: Haystack) -> Iterator[tuple[Rule, Span]]:
-    passages = [each for each in last_words(log.text) if not each.line.says(book.terms["no_clue"])]
-    for rule in book.rules:
-        for clue in rule.clues:
-            yield from ((rule, passage.line.span) for passage in passages if clue.fits(passage))
+    rules = [rule for rule in book.rules if rule.clues]
+    wording = cache(Wording)  # passages overlap
+    for passage in last_passages(log.text):
+        line, context = wording(passage.line), list(map(wording, passage.context))
+        if not line.says(book.terms["no_clue"]):
+            for rule in rules:
+                if any(clue.fits(line, context) for clue in rule.clues):
+                    yield rule, passage.span
 
 
 class _Finder:

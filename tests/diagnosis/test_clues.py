@@ -1,0 +1,80 @@
+"""Errors that no pattern knows, read by their kinds of word."""
+
+import re
+import tomllib
+
+import pytest
+
+from monitor.diagnosis.engine import find_cause
+from monitor.model import State
+from tests.support.needs import ROOT
+from tests.support.rig import rulebook
+
+CRASH = "SIGSEGV: segmentation violation"
+
+
+def find(log):
+    return find_cause(rulebook(), log, 1, State.ERROR)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "GPU 0 has too little memory",
+        "too little memory is left on GPU 0",
+        "GpuError::MemoryExhausted",
+        "GPU_MEMORY_EXHAUSTED",
+        "The grid doesn't fit in VRAM",
+    ],
+)
+def test_order_and_spelling_do_not_matter(line):
+    finding = find(f"starting\n{line}\nbye")
+    assert (finding.cause, finding.rule) == ("gpu_out_of_memory", "words-gpu-memory")
+    assert [(each.line, each.text) for each in finding.evidence] == [(2, line)]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "Warning: GPU 0 has too little memory",
+        "GPU 0 has too little memory, falling back",
+        "If you have too little memory on the GPU, use --small",
+        "use GPU: no",
+        "stopped in /srv/gpu/no-device/run",
+        "The GPU is ready, and after a long while the list of candidates was found to be stuck",
+        "GPU 0 has too little memory\n" + "".join(f"reading part {c}\n" for c in "abcdefghij"),
+    ],
+    ids=["warning", "coped", "advice", "setting", "folders", "far apart", "long before the end"],
+)
+def test_words_that_report_no_fault_are_no_clue(log):
+    assert find(log).cause == "unknown"
+    assert find(f"{log}\n{CRASH}").cause == "app_crash"
+
+
+def test_a_slip_in_the_code_is_not_read_by_the_names_in_it():
+    log = """Traceback (most recent call last):
+  File "job.py", line 9, in main
+    if not docker.connect(): raise Failure
+AttributeError: 'NoneType' object has no attribute 'connect'"""
+    assert find(log).cause == "app_assertion"
+
+
+def test_an_error_takes_its_subject_from_its_stack_trace():
+    frames = '  File "decoder.py", line 5, in decode\n    return scan(text)\n' * 4
+    log = f'  File "job.py", line 9, in NAME\n    go()\n{frames}JSONDecodeError: line 1'
+    assert find(log.replace("NAME", "resume")).cause == "checkpoint_corrupt"
+    assert find(log.replace("NAME", "main")).cause == "bad_input"
+
+
+def test_an_error_takes_its_subject_from_other_errors_and_not_from_working_output():
+    assert find("CUDA call failed\nOut of memory").cause == "gpu_out_of_memory"
+    assert find("Using CUDA device 0\nOut of memory").cause == "out_of_memory"
+
+
+def test_every_term_is_used_and_is_written_as_lines_are_read():
+    words = tomllib.loads((ROOT / "monitor/diagnosis/rules/words.toml").read_text())
+    (terms,) = words["terms"]
+    clues = " ".join(clue for rule in words["rule"] for clue in rule["clues"])
+    assert set(terms) - set(re.split("[ :]", clues)) == {"no_clue"}
+    for phrase in ",".join(terms.values()).split(","):
+        assert re.fullmatch(r"[a-z0-9]+(?:\s+[a-z0-9]+)*\*?", phrase.strip()), phrase
