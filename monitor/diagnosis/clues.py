@@ -36,7 +36,7 @@ class Wording:
     """A line as words, and where each term is in them."""
 
     def __init__(self, line: str) -> None:
-        text = _FOLDERS.sub("", _ADVICE.split(line)[0])
+        text = _FOLDERS.sub("pathname ", _ADVICE.split(line)[0])
         # As written, and again with names split: `OpenCL` is one word and `NoDevice` is two.
         readings = (_NEGATION.sub(" not", each.lower()) for each in (text, _HUMP.sub(" ", text)))
         self._words = ("|" * REACH).join(f" {' '.join(_WORD.findall(r))} " for r in readings)

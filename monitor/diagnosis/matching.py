@@ -62,19 +62,20 @@ def find_hits(book: Rulebook, log: Haystack) -> list[Hit]:
     # An app that survived errors of several kinds is merely noisy.
     is_noisy = len({hit.rule.cause for hit in hits if hit.rank == SURVIVED}) > 1
     hits = [hit for hit in hits if not (is_noisy and hit.rank == SURVIVED)]
-    return [hit for hit in hits if not _is_cleanup(hit, hits, log)]
+    return [hit for hit in hits if not _is_echo(hit, hits, log)]
 
 
-def _is_cleanup(hit: Hit, hits: list[Hit], log: Haystack) -> bool:
-    """Once one process has failed, its launcher kills the rest."""
-    if hit.rule.cause is not Cause.KILLED or hit.rank >= VERDICT or not hit.span:
+def _is_echo(hit: Hit, hits: list[Hit], log: Haystack) -> bool:
+    """After a crash, whatever needed the process fails. After any failure, the rest are killed."""
+    if hit.rank >= SPECIFIC or not hit.span:
         return False
     line_start, _ = log.window(hit.span[0])
-    return any(
-        other.span and other.span[0] < line_start
+    earlier = {
+        other.rule.cause
         for other in hits
-        if other.rank >= LIKELY and other.rule.cause is not Cause.KILLED
-    )
+        if other.rank >= LIKELY and other.span and other.span[0] < line_start
+    } - {hit.rule.cause}
+    return Cause.APP_CRASH in earlier or (hit.rule.cause is Cause.KILLED and bool(earlier))
 
 
 def _coded(table: CodeTable, log: Haystack) -> Iterator[tuple[Rule, re.Match[str]]]:

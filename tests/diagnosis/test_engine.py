@@ -25,7 +25,7 @@ def find(stderr="", status=None, message=""):
         ("MemoryError: cuMemAlloc failed: out of memory", "gpu_out_of_memory"),
         ("rank 0: Segmentation fault\nforrtl: error (78): process killed (SIGTERM)", "app_crash"),
         ("run.sh: line 3: 81 Killed ./worker\nRuntimeError: no result", "killed"),
-        ("Segmentation fault\nRuntimeError: no result", "app_crash"),
+        ("Segmentation fault\nFileNotFoundError: out.dat", "app_crash"),
         ("RuntimeError: no result\nSegmentation fault", "app_assertion"),
         ("Checkpoint is truncated, or maybe you are out of disk space?", "checkpoint_corrupt"),
         ("what(): std::bad_alloc: CUDA driver version is insufficient", "gpu_driver"),
