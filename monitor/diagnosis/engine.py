@@ -64,7 +64,8 @@ def _ended_well(decoded: Decoded, given: int | None, hits: list[Hit], log: Hayst
     reported_by_client = "<core_client_version>" in log.lowered and "</stderr_txt>" in log.lowered
     if given == 0 or (reported_by_client and decoded.status == 0):
         return True
-    return decoded.status == 0 and not any(hit.rank >= LIKELY for hit in hits)
+    # A clue is too weak to overrule an exit status of 0.
+    return decoded.status == 0 and all(hit.rank < LIKELY or hit.rule.clues for hit in hits)
 
 
 def _from_hits(hits: list[Hit], log: Haystack) -> Finding:

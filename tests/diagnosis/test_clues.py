@@ -51,6 +51,11 @@ def test_words_that_report_no_fault_are_no_clue(log):
     assert find(f"{log}\n{CRASH}").cause == "app_crash"
 
 
+def test_a_clue_does_not_make_a_failure_of_a_log_that_ends_well():
+    log = "GPU 0 has too little memory\ncalled boinc_finish(0)"
+    assert find_cause(rulebook(), log).cause == "none"
+
+
 def test_a_slip_in_the_code_is_not_read_by_the_names_in_it():
     log = """Traceback (most recent call last):
   File "job.py", line 9, in main
