@@ -15,6 +15,16 @@ REACH = 50
 _ADVICE = re.compile(
     r"\b(?:if (?:you|this|the)|you (?:may|can|might)|consider|(?:note|hint|usage):)", re.IGNORECASE
 )
+# A machine called "gpu01", or a program called "sieve_cuda", is no clue.
+_NAMES = re.compile(
+    r"""
+    ^\[[\w.-]+:\d+\]                                     # MPI's machine
+    | ^\w{3}\ +\d+\ [\d:]{8}\ [\w.-]+                    # syslog's machine
+    | (?<=\(core\ dumped\)).*                            # the command that a shell saw die
+    | (?<=Command\ ')\[.*\] | (?<=Error\ in\ `)[^']*     # Python's and glibc's
+    """,
+    re.VERBOSE,
+)
 _FOLDERS = re.compile(r"(?<![^\s\"'(=`])(?:[^\s/\\\"'(=`]*[/\\]+){2,}")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _NEGATION = re.compile(r"(?:n['\u2019]t|(?<=\bcan)not|\b(?:unable|failed|impossible) to)\b")
@@ -36,7 +46,7 @@ class Wording:
     """A line as words, and where each term is in them."""
 
     def __init__(self, line: str) -> None:
-        text = _FOLDERS.sub("pathname ", _ADVICE.split(line)[0])
+        text = _FOLDERS.sub("pathname ", _ADVICE.split(_NAMES.sub("", line))[0])
         # As written, and again with names split: `OpenCL` is one word and `NoDevice` is two.
         readings = (_NEGATION.sub(" not", each.lower()) for each in (text, _HUMP.sub(" ", text)))
         self._words = ("|" * REACH).join(f" {' '.join(_WORD.findall(r))} " for r in readings)

@@ -51,6 +51,26 @@ def test_words_that_report_no_fault_are_no_clue(log):
     assert find(f"{log}\n{CRASH}").cause == "app_crash"
 
 
+@pytest.mark.parametrize("start", ["[gpu01:4121] ", "Mar  7 09:34:55 gpu01 app[4121]: "])
+def test_a_machines_name_is_no_clue(start):
+    assert find(f"{start}Signal: Segmentation fault (11)").cause == "app_crash"
+    assert find(f"{start}GPU 0 is frozen").cause == "gpu_fault"
+
+
+@pytest.mark.parametrize("program", ["sieve_cuda", "cuda_kernel", "docker_wrapper", "vboxwrapper"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run.sh: line 3: 4121 Segmentation fault  ./{}",
+        "run.sh: line 3: 4121 Bus error  (core dumped) ./{} --device 0",
+        "CalledProcessError: Command '['./{}', '-d']' died with <Signals.SIGSEGV: 11>.",
+        "*** Error in `./{}': free(): invalid pointer: 0x0000000001 ***",
+    ],
+)
+def test_the_name_of_a_crashed_program_is_no_clue(line, program):
+    assert find(line.format(program)).cause == "app_crash"
+
+
 def test_a_clue_does_not_make_a_failure_of_a_log_that_ends_well():
     log = "GPU 0 has too little memory\ncalled boinc_finish(0)"
     assert find_cause(rulebook(), log).cause == "none"
