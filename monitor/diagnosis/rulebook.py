@@ -17,8 +17,11 @@ from monitor.text import decode, one_line
 
 # A user's rule knows their case better than ours do, the client's own verdicts included.
 USER_RANK = 95
-# What `{cannot}` stands for in our own patterns.
-_CANNOT = "(?:cannot|can not|can't|could not|couldn't|unable to|failed to)"
+_SHORTHANDS = {
+    "{cannot}": "(?:cannot|can not|can't|could not|couldn't|unable to|failed to)",
+    "{child_status}": "(?:exit(?:ed with)? (?:code|status)|returncode"
+    "|abnormally.{1,20}(?:code|status|value))[:= ]{1,3}",
+}
 
 
 class RuleError(Exception):
@@ -105,6 +108,12 @@ def _add(book: Rulebook, name: str, text: str, *, trusted: bool) -> list[str]:
     return problems
 
 
+def _spelled_out(pattern: str) -> str:
+    for shorthand, meaning in _SHORTHANDS.items():
+        pattern = pattern.replace(shorthand, meaning)
+    return pattern
+
+
 class _Entry:
     def __init__(self, values: dict[str, Any], trusted: bool) -> None:
         self.values = values
@@ -137,9 +146,7 @@ class _Entry:
             try:
                 if not self.trusted:
                     re.compile(source)
-                patterns.append(
-                    Pattern(source.replace("{cannot}", _CANNOT) if self.trusted else source)
-                )
+                patterns.append(Pattern(_spelled_out(source) if self.trusted else source))
             except re.error as error:
                 self.problems.append(f"pattern {source!r}: {error}")
         if not self.trusted and not self.values.get("patterns"):
