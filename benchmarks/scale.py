@@ -59,7 +59,7 @@ def measure(number: int) -> dict[str, str]:
             rig.world.send(host)
         rig.catch_up()
         store_a_year(rig, hosts, number)
-        rig.catch_up()
+        explained = median_ms(rig.catch_up, 1)
         idle = median_ms(rig.poll, 21)
 
         url = f"http://127.0.0.1:{free_port()}"
@@ -86,6 +86,7 @@ def measure(number: int) -> dict[str, str]:
             "Series of a host with two resources and at least three causes (target: 100)": str(
                 series["node0"]
             ),
+            "The poll that diagnoses every stored failure": f"{explained / 1000:.0f} s",
             "Database": f"{rig.config.database.stat().st_size / 1e6:.0f} MB",
         }
 

@@ -22,6 +22,8 @@ from monitor.model import DAY, Build, Change, Diagnosis, Failure, Finding, Sampl
 # A machine shares a problem when it fails this much of an app version's tasks that way.
 SHARED_RATIO = 0.25
 VERDICTS_HEARD = 3
+MOST_SUCCESSES = 10_000
+HALF_DAY = DAY // 2
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,14 @@ class HostFacts:
     machine: str
     setting: Setting
     changes: Callable[[], Sequence[Change]]
-    successes: Callable[[int, int], int]  # of this app version, between two times
+    successes: Callable[[int, int, int], int]  # of this app version, between two times, at most
+
+    def succeeded(self, start: int, end: int) -> bool:
+        # Asked of every pair of hosts. Spans that hold the same half day share a cached answer.
+        first = start + -start % HALF_DAY
+        if first + HALF_DAY <= end and self.successes(first, first + HALF_DAY, 1):
+            return True
+        return self.successes(start, end, 1) > 0
 
 
 @dataclass(frozen=True)
@@ -105,14 +114,14 @@ def _peers(host_id: int, ends: Mapping[int, list[int]], hosts: Mapping[int, Host
         # One stray failure is background noise, unless it is all that the host has returned.
         times = ends.get(id_, [])
         if len(times) < 2:
-            return bool(times) and not hosts[id_].successes(times[0] - DAY, times[0] + DAY)
-        good = hosts[id_].successes(min(times), max(times))
+            return bool(times) and not hosts[id_].succeeded(times[0] - DAY, times[0] + DAY)
+        good = hosts[id_].successes(min(times), max(times), MOST_SUCCESSES)
         return len(times) >= SHARED_RATIO * (len(times) + good)
 
     others = {id_: h.machine for id_, h in hosts.items() if h.machine != hosts[host_id].machine}
     start, end = min(ends[host_id]), max(ends[host_id]) + DAY
     failing = {machine for id_, machine in others.items() if is_hit(id_)}
-    working = {machine for id_, machine in others.items() if hosts[id_].successes(start, end)}
+    working = {machine for id_, machine in others.items() if hosts[id_].succeeded(start, end)}
     return Peers(len(failing), len(working - failing))
 
 

@@ -26,7 +26,6 @@ from monitor.store.database import Db
 _SAME_BUILD = "app IS ? AND app_version IS ? AND plan_class IS ? AND platform IS ?"
 # Keeps memory flat when a host has failed tens of thousands of tasks.
 NEIGHBOURS = 1500
-MOST_SUCCESSES = 10_000
 
 
 def newest_stale(db: Db, project: int) -> tuple[Task, int] | None:
@@ -76,13 +75,15 @@ def samples(db: Db, project: int, build: Build, span: Period) -> list[Sample]:
     ]
 
 
-def successes(db: Db, project: int, like: Task, host_id: int, start: int, end: int) -> int:
-    """How many tasks of the same app version the host completed, counted up to a limit."""
+def successes(
+    db: Db, project: int, like: Task, host_id: int, start: int, end: int, most: int
+) -> int:
+    """How many tasks of the same app version the host completed, counted up to `most`."""
     row = db.execute(
         "SELECT count(*) FROM (SELECT 1 FROM tasks INDEXED BY tasks_by_host"
         " WHERE (project, host_id, resource) = (?, ?, ?) AND ended BETWEEN ? AND ?"
         f" AND state IN {tasks.any_of(SUCCESSES)} AND {_SAME_BUILD} LIMIT ?)",
-        (project, host_id, like.resource, start, end, *like.build, MOST_SUCCESSES),
+        (project, host_id, like.resource, start, end, *like.build, most),
     ).fetchone()
     return int(row[0])
 
