@@ -21,6 +21,10 @@ _SHORTHANDS = {
     "{cannot}": "(?:cannot|can not|can't|could not|couldn't|unable to|failed to)",
     "{child_status}": "(?:exit(?:ed with)? (?:code|status)|returncode"
     "|abnormally.{1,20}(?:code|status|value))[:= ]{1,3}",
+    "{denied_translated}": "(?:keine berechtigung|zugriff verweigert|permission non accordée"
+    "|accès refusé|permiso denegado|acceso denegado|permesso negato|accesso negato"
+    "|permissão negada|toegang geweigerd|brak dostępu|operace zamítnuta|отказано в доступе"
+    "|权限不够|拒绝访问|拒絕不符權限的操作|許可がありません)",
 }
 
 

@@ -51,6 +51,10 @@ def test_the_root_cause_beats_the_last_words(stderr, cause):
         "Checkpoint written, checksum ok",
         "GPU watchdog: enabled",
         "Reading input file a.in: 0 missing values",
+        "Setting process priority to 0 (13): Keine Berechtigung",
+        "Setting process priority to 0 (13): Отказано в доступе",
+        "Setting process priority to 0 (13): 权限不够",
+        "Setting process priority to 0 (13): 許可がありません",
     ],
 )
 def test_what_a_healthy_app_prints_does_not_explain_its_crash(line):
