@@ -20,7 +20,7 @@ _NAMES = re.compile(
     r"""
     ^\[[\w.-]+:\d+\]                                     # MPI's machine
     | ^\w{3}\ +\d+\ [\d:]{8}\ [\w.-]+                    # syslog's machine
-    | (?<=\(core\ dumped\)).*                            # the command that a shell saw die
+    | (?<=\(core\ dumped\)).* | (?<=\ \ )\.{0,2}/\S.*    # the command that a shell saw die
     | (?<=Command\ ')\[.*\] | (?<=Error\ in\ `)[^']*     # Python's and glibc's
     """,
     re.VERBOSE,

@@ -95,6 +95,8 @@ def _clued(book: Rulebook, log: Haystack) -> Iterator[tuple[Rule, Span]]:
     wording = cache(Wording)  # passages overlap
     for passage in last_passages(log.text):
         line, context = wording(passage.line), list(map(wording, passage.context))
+        if passage.is_last:  # last words need no "error" to be fatal
+            context.append(wording("exiting"))
         if not line.says(book.terms["no_clue"]):
             for rule in rules:
                 if any(clue.fits(line, context) for clue in rule.clues):

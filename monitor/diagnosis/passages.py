@@ -18,6 +18,7 @@ _FATAL = re.compile(
 )
 _FRAME = re.compile(r'\s{1,9}(?:File "|at \S)|#\d{1,3} +0x|.{0,300}\[0x[0-9a-f]{1,16}\]$')
 _SETTING = re.compile(r"[:=] *(?:no|none|off|disabled|false)\W*$", re.IGNORECASE)
+_CLIENTS = re.compile(r"^</stderr_txt>|called boinc_finish|app exit status:| exited; CPU time ")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Passage:
     span: tuple[int, int]
     line: str
     context: list[str]
+    is_last: bool
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,16 @@ def last_passages(text: str) -> list[Passage]:
     messages = [
         n for n in sorted(chosen) if not lines[n].is_frame and not _SETTING.search(lines[n].text)
     ]
-    return [_passage(lines, n) for n in messages[-MOST_PASSAGES:]]
+    own = [n for n in messages if not _CLIENTS.search(lines[n].text)]
+    return [_passage(lines, n, [n] == own[-1:]) for n in messages[-MOST_PASSAGES:]]
 
 
-def _passage(lines: list[_Line], n: int) -> Passage:
+def _passage(lines: list[_Line], n: int, is_last: bool) -> Passage:
     # What the app printed while it still worked says nothing of the error.
     before = [line for line in _close(reversed(lines[:n])) if line.is_fatal or line.is_frame]
     context = [line.text for line in (*before, *_close(lines[n + 1 :]))]
-    return Passage((lines[n].start, lines[n].start + len(lines[n].text)), lines[n].text, context)
+    line = lines[n]
+    return Passage((line.start, line.start + len(line.text)), line.text, context, is_last)
 
 
 def _close(lines: Iterable[_Line]) -> Iterator[_Line]:

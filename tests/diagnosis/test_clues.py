@@ -5,6 +5,7 @@ import tomllib
 
 import pytest
 
+from monitor.demo.world import client_report
 from monitor.diagnosis.engine import find_cause
 from monitor.model import State
 from tests.support.needs import ROOT
@@ -103,3 +104,10 @@ def test_every_term_is_used_and_is_written_as_lines_are_read():
     assert set(terms) - set(re.split("[ :]", clues)) == {"no_clue"}
     for phrase in ",".join(terms.values()).split(","):
         assert re.fullmatch(r"[a-z0-9]+(?:\s+[a-z0-9]+)*\*?", phrase.strip()), phrase
+
+
+@pytest.mark.parametrize("ending", ["", "\n12:00:01 (412): called boinc_finish(1)"])
+def test_last_words_need_no_word_for_an_error(ending):
+    line = "The ligand has too many torsions"
+    assert find(client_report(f"starting\n{line}{ending}", "exit code 1")).cause == "bad_input"
+    assert find(client_report(f"{line}\ndocking the rest", "exit code 1")).cause == "unknown"
