@@ -88,14 +88,12 @@ def add_machines(
 
     projects = fleet.project_by_id
     order = {id_: position for position, id_ in enumerate(projects)}
-    watched = {id_: set(project.settings.host_ids) for id_, project in projects.items()}
     linked = {(h.site, h.host_id): (view, h) for view in fleet.links for h in view.link.hosts}
     actions = {(action.project, action.host_id): action for action in fleet.actions}
     merges = [a for a in answers if a.kind is AnswerKind.MERGE and a.stands(fleet.now)]
     groups = as_configured(machines, config.hosts, {p.id: p.name for p in fleet.projects})
     for group in merged(groups, merges):
-        records = [r for r in group.records if r.project in projects]
-        records = [r for r in records if not watched[r.project] or r.host.id in watched[r.project]]
+        records = [r for r in group.records if _is_watched(r, projects.get(r.project))]
         if not records:
             continue
         machine = add(group.name, (record.seq for record in group.records), group.entry)
@@ -124,6 +122,11 @@ def add_incidents(fleet: Fleet, incidents: Iterable[Incident]) -> None:
             fleet.incidents.append(shown)
             for machine in shown.machines:
                 machine.incidents.append(shown)
+
+
+def _is_watched(record: HostRecord, project: ProjectView | None) -> bool:
+    id_ = abs(record.host.id)  # it is negative once another host has taken it
+    return project is not None and id_ in (project.settings.host_ids or [id_])
 
 
 def _holds(answer: OwnerAnswer, entry: HostEntry, open_incidents: Set[int], now: float) -> bool:

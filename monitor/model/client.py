@@ -51,6 +51,7 @@ class ClientProject:
     suspended: bool
     last_contact: int | None
     next_contact: int | None = None  # the client will not contact the project before this
+    host_created: int | None = None
 
 
 class Stage(StrEnum):

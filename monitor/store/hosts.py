@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import fields
-from itertools import groupby, pairwise
+from itertools import count, groupby, pairwise
 
 from monitor import codec
 from monitor.model import (
@@ -19,6 +19,8 @@ from monitor.model import (
     Resource,
 )
 from monitor.store.database import Db
+from monitor.store.merging import is_another_host
+from monitor.store.schema import TOTALS, tables_with
 from monitor.store.sql import ANY_RESOURCE, SUCCEEDED
 
 # Silence is measured up to a host's `checked_at`, so that is renewed even when nothing else is.
@@ -52,9 +54,10 @@ def name_if_unnamed(db: Db, project: int, host_id: int, name: str | None) -> Non
 
 def save(db: Db, project: int, host: Host, now: float) -> None:
     """Writes only what has changed. What the source does not show stays as it was."""
-    ensure(db, project, host.id)
     key = (project, host.id)
-    old = db.execute("SELECT * FROM hosts WHERE (project, id) = (?, ?)", key).fetchone()
+    if is_another_host(_host(old := _row(db, *key)), host):
+        _set_aside(db, *key)
+        old = _row(db, *key)
     shown = {c: value for c in _COLUMNS if (value := getattr(host, c)) is not None} | {"gone": 0}
     if contact := shown.pop("last_contact", None):
         note_contact(db, project, host.id, min(contact, int(now)))
@@ -72,6 +75,34 @@ def save(db: Db, project: int, host: Host, now: float) -> None:
         db.execute(
             f"UPDATE hosts SET {assignments} WHERE (project, id) = (?, ?)", (*new.values(), *key)
         )
+
+
+def _row(db: Db, project: int, host_id: int) -> sqlite3.Row:
+    ensure(db, project, host_id)
+    query = "SELECT * FROM hosts WHERE (project, id) = (?, ?)"
+    row: sqlite3.Row = db.execute(query, (project, host_id)).fetchone()
+    return row
+
+
+def _set_aside(db: Db, project: int, host_id: int) -> None:
+    """Frees an id that the project has used again. The old host retires under a negative one."""
+    taken = {id_ for (id_,) in db.execute("SELECT id FROM hosts WHERE project = ?", (project,))}
+    key = next(key for key in count(-host_id, -1) if key not in taken)
+
+    def move(table: str, old: int, new: int) -> None:
+        query = f"UPDATE OR REPLACE {table} SET host_id = ? WHERE (project, host_id) = (?, ?)"
+        db.execute(query, (new, project, old))
+
+    # Triggers would add the tasks to their totals again, so those wait under the id 0 meanwhile.
+    for table in TOTALS:
+        move(table, host_id, 0)
+    for table in set(tables_with(db, "host_id")) - set(TOTALS):
+        move(table, host_id, key)
+    for table in TOTALS:
+        db.execute(f"DELETE FROM {table} WHERE (project, host_id) = (?, ?)", (project, host_id))
+        move(table, 0, key)
+    query = "UPDATE hosts SET id = ?, gone = 1 WHERE (project, id) = (?, ?)"
+    db.execute(query, (key, project, host_id))
 
 
 def _note_change(db: Db, key: tuple[int, int], change: tuple[object, ...], now: float) -> None:
@@ -125,9 +156,13 @@ def records(db: Db, project: int | None = None) -> list[HostRecord]:
     return [_record(row) for row in db.execute(query, (project,))]
 
 
+def _host(row: sqlite3.Row) -> Host:
+    return Host(*(row[column] for column in _COLUMNS))
+
+
 def _record(row: sqlite3.Row) -> HostRecord:
     return HostRecord(
-        host=Host(*(row[column] for column in _COLUMNS)),
+        host=_host(row),
         gone=bool(row["gone"]),
         activity=codec.loads(row["activity"], Activity),
         usage=codec.loads(row["usage"], HostUsage),

@@ -1,5 +1,6 @@
 """Incidents, open and ended, and the failed tasks that make up their totals."""
 
+import sqlite3
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from itertools import groupby
@@ -54,7 +55,7 @@ def get(db: Db, id_: int) -> Incident:
 
 def _read(db: Db, condition: str, order: str) -> Iterator[Incident]:
     rows = db.execute(
-        f"SELECT i.*, project, trouble, {_SHARES} AS shares"
+        f"SELECT i.*, project, host_id, trouble, {_SHARES} AS shares"
         " FROM incidents i JOIN incident_places ON incident = i.id"
         f" WHERE {condition} ORDER BY {order}, position"
     )
@@ -64,7 +65,7 @@ def _read(db: Db, condition: str, order: str) -> Iterator[Incident]:
         shares = codec.loads(row["shares"], dict[int, float])
         yield Incident(
             kind=KINDS[row["kind"]],
-            troubles=tuple(_trouble(place["trouble"], place["project"]) for place in places),
+            troubles=tuple(map(_trouble, places)),
             ending=Ending(row["ending"]) if row["ending"] else None,
             lost_seconds=sum(shares.values()) if shares else row["lost_seconds"],
             shares=shares,
@@ -72,10 +73,11 @@ def _read(db: Db, condition: str, order: str) -> Iterator[Incident]:
         )
 
 
-def _trouble(json: str, project: int) -> Trouble:
-    """The column is what follows a project that moves."""
-    trouble = codec.loads(json, Trouble)
-    return replace(trouble, place=replace(trouble.place, project=project))
+def _trouble(row: sqlite3.Row) -> Trouble:
+    """The columns follow a project that moves, and a host whose id is used again."""
+    trouble = codec.loads(row["trouble"], Trouble)
+    place = replace(trouble.place, project=row["project"], host_id=row["host_id"])
+    return replace(trouble, place=place)
 
 
 def save(db: Db, incident: Incident) -> int:

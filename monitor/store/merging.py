@@ -1,8 +1,8 @@
-"""Merges what a page shows of a task with what is stored."""
+"""Merges what a page shows with what is stored, unless its id now names something else."""
 
 from dataclasses import fields, replace
 
-from monitor.model import CLIENT_ENDED, DAY, FAILURES, Build, Resource, State, Task
+from monitor.model import CLIENT_ENDED, DAY, FAILURES, Build, Host, Resource, State, Task
 
 # A task that timed out can still be reported, and succeed.
 LATE_REPORTS_FOR = 30 * DAY
@@ -11,16 +11,23 @@ _FIELDS = [field.name for field in fields(Task)]
 
 def is_another(old: Task, seen: Task) -> bool:
     """Whether the id now names another task, as after a project has reset its database."""
-
-    def differs(before: int | None, after: int | None) -> bool:
-        return None not in (before, after) and before != after
-
-    if differs(old.workunit_id, seen.workunit_id):
+    if _differs(old.workunit_id, seen.workunit_id):
         return True
     # Merging hosts changes only the host. A lost task is sent again, but only while in progress.
-    sent_again = differs(old.sent, seen.sent)
+    sent_again = _differs(old.sent, seen.sent)
     was_over = old.ended is not None and old.ended < (seen.sent or 0)
-    return sent_again and (was_over or differs(old.host_id, seen.host_id))
+    return sent_again and (was_over or _differs(old.host_id, seen.host_id))
+
+
+def is_another_host(old: Host, seen: Host) -> bool:
+    """Lists show no date of creation. There, one change alone is a rename or an upgrade."""
+    if old.created and seen.created:
+        return seen.created > old.created + DAY  # some sites give the day alone
+    return sum(map(_differs, (old.name, old.cpid, old.cpu), (seen.name, seen.cpid, seen.cpu))) > 1
+
+
+def _differs(before: object, after: object) -> bool:
+    return None not in (before, after) and before != after
 
 
 def merge(old: Task, seen: Task, *, from_its_page: bool) -> Task:

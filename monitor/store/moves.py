@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from monitor.store import apps, projects
 from monitor.store.database import Db, transaction
+from monitor.store.schema import TOTALS, tables_with
 
 _HOST_COUNTERS = ("tasks_total", "failures_total", "wasted_seconds", "credit_total")
 
@@ -99,14 +100,10 @@ def _absorb(db: Db, ids: dict[str, int]) -> None:
         f"INSERT INTO tasks SELECT {values} FROM tasks WHERE project = :new ON CONFLICT DO NOTHING",
         ids,
     )
-    for totals in ("tallies", "days"):
+    for totals in TOTALS:
         db.execute(f"DELETE FROM {totals} WHERE project = :new", ids)
-    tables = db.execute(
-        """SELECT t.name FROM sqlite_schema t, pragma_table_info(t.name) c
-        WHERE t.type = 'table' AND c.name = 'project' AND c.type = 'INTEGER'"""
-    ).fetchall()
     for statement in ("UPDATE OR IGNORE {} SET project = :old", "DELETE FROM {}"):
-        for (table,) in tables:
+        for table in tables_with(db, "project"):
             db.execute(f"{statement.format(table)} WHERE project = :new", ids)
     db.execute("DELETE FROM projects WHERE id = :new", ids)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from monitor.store.errors import StoreError
 
 APPLICATION_ID = 0x424F4D4F  # "BOMO"
+TOTALS = ("tallies", "days")  # the tables that triggers on `tasks` keep up
 
 
 @cache
@@ -58,6 +59,16 @@ def missing_parts(db: sqlite3.Connection) -> list[str]:
         migrate(whole, migrations()[: db.execute("PRAGMA user_version").fetchone()[0]])
         present = set(_parts(db))
         return [part for part in _parts(whole) if part not in present]
+
+
+def tables_with(db: sqlite3.Connection, column: str) -> list[str]:
+    """Names the tables that have this column of ids."""
+    rows = db.execute(
+        "SELECT t.name FROM sqlite_schema t, pragma_table_info(t.name) c"
+        " WHERE t.type = 'table' AND c.name = ? AND c.type = 'INTEGER'",
+        (column,),
+    )
+    return [name for (name,) in rows]
 
 
 def _parts(db: sqlite3.Connection) -> list[str]:

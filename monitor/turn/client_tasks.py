@@ -101,6 +101,7 @@ def _host(reading: ClientReading, attached: LinkedHost) -> Host:
     return Host(
         attached.host_id,
         computer.name,
+        created=next(p.host_created for p in reading.projects if p.url == attached.url),
         last_contact=int(reading.at),  # we hear from the client, and not from the project
         os=computer.os,
         cpu=computer.cpu,

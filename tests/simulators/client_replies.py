@@ -86,6 +86,7 @@ def _project(client: ClientWork, project: Attached) -> str:
         project_name=project.name,
         userid=USER_ID,
         hostid=project.host.id,
+        host_create_time=float(project.host.created),
         min_rpc_time=float(project.next_contact),
         last_rpc_time=project.host.last_contact + client.clock_error,
         suspended_via_gui=project.suspended,

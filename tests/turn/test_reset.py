@@ -1,5 +1,6 @@
 """A project resets its database, and uses its ids again."""
 
+from functools import partial
 from itertools import count
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from monitor.demo.world import GPU_APP
 from monitor.model import DAY, HOUR, State
 from monitor.store import failures, listing, reading
+from tests.simulators.client import SimulatedClient
 
 DISK_FULL = "write: No space left on device"
 
@@ -87,16 +89,84 @@ def test_a_task_that_is_sent_again_is_the_same_task(rig):
     assert history(rig) == [(result.id, State.VALID, "none", None)]
 
 
-def test_a_host_id_that_is_used_again_takes_the_new_name_and_keeps_counting(rig):
-    old = rig.healthy_host("old")
-    rig.run(old, 2)
-    rig.catch_up()
-    (before,) = rig.metric("tasks_total")
+def machines(rig):
+    """Each machine's status, and the tasks of the last week on each of its hosts."""
+    week = partial(rig.metric, "host_tasks", window="7d")
+    return {
+        machine.name: (machine.status, {h.id: sum(week(host_id=str(h.id))) for h in machine.hosts})
+        for machine in rig.snapshot().fleet.machines
+    }
+
+
+def reset_hosts(rig, *names):
     reset(rig)
+    rig.wait(2 * DAY)
     rig.world.hosts.clear()
-    new = rig.world.add_host("new")
-    rig.run(new, 3)
-    rig.wait(4 * HOUR)
+    return [rig.world.add_host(name) for name in names]
+
+
+@pytest.mark.parametrize("kind", ["stock", "einstein"])
+def test_a_host_id_that_is_used_again_is_a_new_host(make_rig, kind):
+    rig = make_rig(kind)
     rig.catch_up()
-    assert (new.id, rig.host(new).name) == (old.id, "new")
-    assert rig.metric("tasks_total") == [before + 3]
+    rig.break_gpu(rig.healthy_host("old"), 4)
+    rig.catch_up()
+    rig.run(*reset_hosts(rig, "new"), 3)
+    rig.catch_up()
+    assert machines(rig) == {"old": ("retired", {-101: 16}), "new": ("healthy", {101: 3})}
+    assert rig.metric("tasks_total", host="new") == [3]
+    assert [(i["machine"], i["ending"]) for i in rig.incidents()] == [("old", "retired")]
+    with reading(rig.config.database) as db:
+        days = db.execute("SELECT host_id, sum(good), sum(failed) FROM days GROUP BY 1")
+        assert list(map(tuple, days)) == [(-101, 12, 4), (101, 3, 0)]
+
+    rig.run(*reset_hosts(rig, "newer"), 2)
+    rig.catch_up()
+    assert [list(hosts.values()) for _, hosts in machines(rig).values()] == [[16], [3], [2]]
+
+
+def test_machines_that_swap_ids_keep_their_own_histories(rig):
+    attic, garage = rig.world.add_host("attic"), rig.world.add_host("garage")
+    rig.run(attic, 5)
+    rig.run(garage, 7)
+    rig.catch_up()
+    garage, attic = reset_hosts(rig, "garage", "attic")
+    rig.run(attic, 1)
+    rig.run(garage, 2)
+    rig.catch_up()
+    assert machines(rig) == {
+        "attic": ("healthy", {-101: 5, 102: 1}),
+        "garage": ("healthy", {-102: 7, 101: 2}),
+    }
+
+
+def test_without_a_key_the_date_of_creation_shows_a_new_host(make_rig):
+    rig = make_rig("no key", user_id=None, host_ids=[101])
+    old = rig.healthy_host("old")
+    (new,) = reset_hosts(rig, "old")
+    assert (new.cpid, new.cpu) == (old.cpid, old.cpu)
+    rig.run(new, 3)
+    rig.catch_up()
+    assert [(host.id, host.retired) for host in rig.view().hosts] == [(-101, True), (101, False)]
+
+
+@pytest.mark.parametrize(("what", "value"), [("name", "shed"), ("cpid", "b" * 32), ("cpu", "M4")])
+def test_one_change_alone_leaves_it_the_same_host(rig, what, value):
+    host = rig.healthy_host()
+    setattr(host, what, value)
+    rig.wait(5 * HOUR)
+    rig.catch_up()
+    assert list(machines(rig).values()) == [("healthy", {101: 12})]
+
+
+def test_a_client_shows_a_new_host_by_its_date_of_creation(rig, stack):
+    host = rig.world.add_host("garage")
+    client = stack.enter_context(SimulatedClient(rig.world, host))
+    rig.settings["project"] = []
+    rig.settings["client"] = [{"address": client.address, "password": client.password}]
+    rig.poll()
+    rig.wait(2 * DAY)
+    host.created = rig.world.now
+    rig.poll()
+    (machine,) = rig.snapshot().fleet.machines
+    assert [(host.id, host.retired) for host in machine.hosts] == [(-101, True), (101, False)]

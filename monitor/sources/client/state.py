@@ -140,4 +140,5 @@ def _project(record: Record, clock: ClientClock) -> ClientProject:
         suspended=record.flag("suspended_via_gui"),
         last_contact=clock.ours(record.number("last_rpc_time")),
         next_contact=plausible_date(record.integer("min_rpc_time") - clock.error),
+        host_created=plausible_date(record.integer("host_create_time")),
     )
