@@ -62,7 +62,8 @@ def flood(kind: str, polls: int) -> list[object]:
         worst = max(good, key=lambda host: abs(story.shown_ratio(host) - story.true_ratio(host)))
         ratios = [f"{story.shown_ratio(h):.1%} for {story.true_ratio(h):.1%}" for h in (bad, worst)]
         told = len({title.split()[0] for title in rig.titles if "failing" in title})
-        return [kind, *ratios, told, rig.view().record.requests_needed]
+        counted = sum(map(story.shown_count, story.rates)) / sum(map(story.true_count, story.rates))
+        return [kind, *ratios, f"{counted:.0%}", told, rig.view().record.requests_needed]
 
 
 def run() -> None:
@@ -87,6 +88,7 @@ def run() -> None:
             "Site, at 100,000 tasks a day",
             "Ratio of the bad host",
             "Furthest out of the others",
+            "Tasks counted",
             "Machines told of (target: 1)",
             "Budget advised",
         ],

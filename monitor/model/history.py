@@ -120,6 +120,8 @@ class ProjectHistory:
     is_visible: bool  # its site has just been read, so incidents may open and end on its word
     seen_until: float
     catching_up: bool = False
+    sampled_until: int | None = None  # while we sample, the time up to which the sample is whole
+    weights: Mapping[int, float] = field(default_factory=dict)  # of a sampled task, by UTC day
     watched_since: float = 0
     is_down: bool = False
     has_site: bool = True
@@ -143,6 +145,7 @@ class HostHistory:
     link: Link | None = None
     on_client: LinkedHost | None = None
     link_is_up: bool = False
+    unfollowed: Mapping[Resource, int] = field(default_factory=dict)  # sampled, with no end seen
 
     def suspension(self, resource: Resource) -> Suspension | None:
         is_known = self.on_client and self.link_is_up

@@ -86,6 +86,7 @@ class Findings:
     picked: bool = False  # read for their state, so that they are no fair sample
     weights: Mapping[int, int] = field(default_factory=dict)  # how many tasks each stands for
     requests_needed: int | None = None  # in a poll, to keep up without sampling; 0 if we do
+    polls_unread: int = 0  # of the latest, for whose new tasks the sample does not stand
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,12 +58,12 @@ def unreadable_incident(fleet: Fleet, project: ProjectView) -> IncidentView | No
 
 
 def gaps(projects: Iterable[ProjectView]) -> Iterator[str]:
-    """Says why sums of their work may be too low."""
+    """Says why sums of their work may not be exact."""
     for project in projects:
         if not project.is_ok:
             yield f"{project.name} is not being watched, so its work may be missing."
         elif project.record.sampling:
-            yield f"{project.name} is sampled, so only a part of its work is counted."
+            yield f"{project.name} is sampled, so its figures are estimates."
         elif project.record.catching_up:
             yield f"{project.name} is still being read, so some of its work is missing."
 

@@ -94,7 +94,8 @@ def day_totals(db: Db, project: int, host_id: int, since: float) -> list[DayTota
     rows = db.execute(
         "SELECT day, resource, app, good, failed, errors, invalids, round(good_seconds, 3),"
         " round(lost_seconds, 3), round(credit, 3), round(credited_seconds, 3), first_good,"
-        " last_good FROM days WHERE (project, host_id) = (?, ?) AND day >= ? ORDER BY day",
+        " last_good FROM estimated_days WHERE (project, host_id) = (?, ?) AND day >= ?"
+        " ORDER BY day",
         (project, host_id, since // DAY),
     )
     return [DayTotal(r[0], Resource(r[1]), r[2] or None, *r[3:]) for r in map(tuple, rows)]

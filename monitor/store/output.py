@@ -7,20 +7,21 @@ from monitor.model import DAY, HOUR, Period, Resource
 from monitor.model.account import Batch, Comparison
 from monitor.model.history import Supply
 from monitor.store.database import Db
-from monitor.store.sql import ANY_RESOURCE, SUCCEEDED
+from monitor.store.sql import ANY_RESOURCE, SUCCEEDED, estimated
 
 BATCH_SECONDS = 2 * HOUR
 _APP = "project || '/' || coalesce(app, '') || '/' || coalesce(plan_class, '')"
 _RUN = "coalesce(nullif(run_seconds, 0), cpu_seconds)"
 # A task that uses several cores has more CPU time than run time.
 _BUSY = f"iif(resource IN ('cpu', 'unknown'), max({_RUN}, coalesce(cpu_seconds, 0)), {_RUN})"
+_CREDIT = "max(0, coalesce(credit, 0))"
+_SUMMED = (_RUN, _BUSY, "coalesce(ended - sent, 0)", _CREDIT, f"({_CREDIT} > 0) * {_BUSY}")
 
 
 def batches(db: Db, project: int, host_id: int, since: float) -> list[Batch]:
     rows = db.execute(
-        f"SELECT resource, {_APP}, count(*), min(coalesce(sent, 0)), min(ended), max(ended),"
-        f" total({_RUN}), total({_BUSY}), total(ended - sent), total(max(credit, 0)),"
-        f" total((credit > 0) * {_BUSY}) FROM tasks INDEXED BY tasks_by_host"
+        f"SELECT resource, {_APP}, {estimated('1')}, min(coalesce(sent, 0)), min(ended),"
+        f" max(ended), {', '.join(map(estimated, _SUMMED))} FROM tasks INDEXED BY tasks_by_host"
         f" WHERE (project, host_id) = (?, ?) AND {ANY_RESOURCE} AND ended >= ?"
         f" AND {SUCCEEDED} AND {_RUN} > 0"
         f" GROUP BY 1, 2, ended / {BATCH_SECONDS}",
@@ -42,7 +43,7 @@ def comparisons(db: Db, project: int, host_id: int, since: float) -> list[Compar
 def supply(db: Db, project: int, since: float) -> dict[tuple[Resource, int], Supply]:
     rows = db.execute(
         "SELECT resource, host_id, day, total(good_seconds + lost_seconds) AS seconds"
-        " FROM hosts h CROSS JOIN days d ON (d.project, d.host_id) = (h.project, h.id)"
+        " FROM hosts h CROSS JOIN estimated_days d ON (d.project, d.host_id) = (h.project, h.id)"
         " WHERE h.project = ? AND day >= ? GROUP BY 1, 2, 3 HAVING seconds >= 1",
         (project, since // DAY),
     )
@@ -61,7 +62,9 @@ def note_unread(db: Db, project: int, period: Period) -> None:
     """A period that follows straight on another lengthens it."""
     values = (project, int(period.start), int(period.end))
     joined = db.execute(
-        "UPDATE unread SET finish = ?3 WHERE project = ?1 AND ?2 BETWEEN start AND finish", values
+        "UPDATE unread SET finish = max(finish, ?3)"
+        " WHERE project = ?1 AND ?2 BETWEEN start AND finish",
+        values,
     )
     if not joined.rowcount:
         db.execute("INSERT INTO unread VALUES (?, ?, ?)", values)

@@ -10,7 +10,7 @@ from pathlib import Path
 from monitor.store.errors import StoreError
 
 APPLICATION_ID = 0x424F4D4F  # "BOMO"
-TOTALS = ("tallies", "days")  # the tables that triggers on `tasks` keep up
+TOTALS = ("tallies", "days", "skipped")  # the tables that triggers on `tasks` keep up
 
 
 @cache

@@ -9,6 +9,11 @@ def any_of(words: Iterable[str]) -> str:
     return "(" + ", ".join(f"'{word}'" for word in sorted(words)) + ")"
 
 
+def estimated(value: str) -> str:
+    """The sum over the tasks that these stand for, and never less than over those seen."""
+    return f"max(sum({value}), sum(weight * {value}))"
+
+
 SUCCEEDED = f"(state IN {any_of(SUCCESSES)})"
 FAILED = f"(state IN {any_of(FAILURES)})"
 RUN_SECONDS = "max(0, coalesce(run_seconds, cpu_seconds, 0))"

@@ -9,10 +9,19 @@ from monitor import codec
 from monitor.model import DAY, HOUR, DayTotal, Diagnosis, Resource
 from monitor.store.database import Db
 from monitor.store.listing import Hosts, is_on
-from monitor.store.sql import FAILED, RUN_SECONDS, SUCCEEDED, TASKS_OF_RESOURCE
+from monitor.store.sql import FAILED, RUN_SECONDS, SUCCEEDED, TASKS_OF_RESOURCE, estimated
 from monitor.store.windows import TASKS_OF_EACH_HOST
 
 LATEST_ON_GPUS = 2000
+# What one task adds to each field of a Total.
+_OF_A_TASK = (
+    SUCCEEDED,
+    FAILED,
+    f"{SUCCEEDED} * {RUN_SECONDS}",
+    f"{FAILED} * {RUN_SECONDS}",
+    f"{SUCCEEDED} * coalesce(credit, 0)",
+    f"{SUCCEEDED} * (coalesce(credit, 0) > 0) * {RUN_SECONDS}",
+)
 
 
 class Total(NamedTuple):
@@ -57,15 +66,13 @@ def by_app(
     rows = db.execute(
         "SELECT h.id, app, resource, sum(good), sum(failed), total(good_seconds),"
         " total(lost_seconds), total(credit), total(credited_seconds)"
-        " FROM hosts h CROSS JOIN days d WHERE (d.project, d.host_id) = (h.project, h.id)"
-        " AND h.project = ? AND day >= ? AND day < ? GROUP BY 1, 2, 3",
+        " FROM hosts h CROSS JOIN estimated_days d ON (d.project, d.host_id) = (h.project, h.id)"
+        " WHERE h.project = ? AND day >= ? AND day < ? GROUP BY 1, 2, 3",
         (project, first_day, last_day),
     ).fetchall()
     for since, until in ((start, min(first_day * DAY, end)), (last_day * DAY, end)):
         rows += db.execute(
-            f"SELECT h.id, coalesce(app, ''), resource, sum({SUCCEEDED}), sum({FAILED}),"
-            f" total({SUCCEEDED} * {RUN_SECONDS}), total({FAILED} * {RUN_SECONDS}),"
-            f" total({SUCCEEDED} * credit), total({SUCCEEDED} * (credit > 0) * {RUN_SECONDS})"
+            f"SELECT h.id, coalesce(app, ''), resource, {', '.join(map(estimated, _OF_A_TASK))}"
             f" {TASKS_OF_EACH_HOST} AND ended >= :since AND ended < :until GROUP BY 1, 2, 3",
             {"project": project, "since": since, "until": until},
         )
@@ -122,9 +129,10 @@ def by_cause(db: Db, hosts: Hosts, since: float) -> list[CauseTotal]:
     """Groups failures by cause and blame, and unknown ones by fingerprint. The most come first."""
     rows = db.execute(
         "SELECT d.json, sum(failures), total(wasted), max(last), project, task FROM ("
-        f" SELECT count(*) AS failures, total({RUN_SECONDS}) AS wasted, max(ended) AS last,"
-        " project, id AS task, diagnosis, cause, blame FROM tasks INDEXED BY tasks_bad"
-        f" WHERE is_bad AND ended >= ? AND {is_on(hosts)} AND {FAILED} GROUP BY diagnosis"
+        f" SELECT {estimated('1')} AS failures, {estimated(RUN_SECONDS)} AS wasted,"
+        " max(ended) AS last, project, id AS task, diagnosis, cause, blame"
+        f" FROM tasks INDEXED BY tasks_bad WHERE is_bad AND ended >= ? AND {is_on(hosts)}"
+        f" AND {FAILED} GROUP BY diagnosis"
         ") JOIN diagnoses d ON d.id = diagnosis"
         " GROUP BY cause, blame, json_extract(d.json, '$.finding.fingerprint') ORDER BY 2 DESC",
         (since,),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from monitor.model import DAY, FAILURES, HOUR, SUCCESSES, WEEK, Resource, State
 from monitor.store.database import Db
-from monitor.store.sql import ANY_RESOURCE, FAILED
+from monitor.store.sql import ANY_RESOURCE, FAILED, estimated
 
 # Our clock may be behind the site's. A deadline that is further ahead has not ended anything.
 CLOCK_SLACK = HOUR
@@ -22,19 +22,19 @@ class Window:
 
     tasks: Counter[tuple[Resource, State]] = field(default_factory=Counter)
     failures: Counter[tuple[str, str]] = field(default_factory=Counter)  # by cause and blame
-    # On a sampled project, the estimated number of tasks that the site has beyond `tasks`.
-    unread: Counter[State] = field(default_factory=Counter)
+    # Those of `tasks` that were fetched for their state, and would bias the ratio.
+    picked: Counter[State] = field(default_factory=Counter)
 
     def total(self, states: frozenset[State]) -> int:
         return sum(number for (_, state), number in self.tasks.items() if state in states)
 
     @property
     def error_ratio(self) -> float | None:
-        decided = self._estimate(FAILURES | SUCCESSES)
-        return self._estimate(FAILURES) / decided if decided else None
+        decided = self._unbiased(FAILURES | SUCCESSES)
+        return self._unbiased(FAILURES) / decided if decided else None
 
-    def _estimate(self, states: frozenset[State]) -> float:
-        return self.total(states) + sum(self.unread[state] for state in states)
+    def _unbiased(self, states: frozenset[State]) -> float:
+        return self.total(states) - sum(self.picked[state] for state in states)
 
 
 def windows(db: Db, project: int, now: float) -> tuple[dict[int, Window], dict[int, Window]]:
@@ -50,17 +50,19 @@ def windows(db: Db, project: int, now: float) -> tuple[dict[int, Window], dict[i
         days[host_id].tasks[key], weeks[host_id].tasks[key] = day, week
     for host_id, cause, blame, day, week in db.execute(
         "SELECT host_id, coalesce(cause, 'unknown'), coalesce(blame, 'unclear'),"
-        " sum(ended > :day), count(*) FROM tasks INDEXED BY tasks_bad WHERE is_bad"
-        " AND project = :project AND ended > :week AND ended <= :end"
+        f" {estimated('(ended > :day)')}, {estimated('1')} FROM tasks INDEXED BY tasks_bad"
+        " WHERE is_bad AND project = :project AND ended > :week AND ended <= :end"
         f" AND {FAILED} GROUP BY 1, 2, 3",
         span,
     ):
         days[host_id].failures[cause, blame], weeks[host_id].failures[cause, blame] = day, week
-    for host_id, state, day, week in db.execute(
-        "SELECT host_id, state, sum((ended > :day) * (weight - 1)), sum(weight - 1)"
+    for host_id, resource, state, *skipped in db.execute(
+        "SELECT host_id, resource, state, sum((ended > :day) * (weight - 1)), sum(weight - 1)"
         " FROM tasks INDEXED BY tasks_weighted WHERE weight != 1"
-        " AND project = :project AND ended > :week AND ended <= :end GROUP BY 1, 2",
+        " AND project = :project AND ended > :week AND ended <= :end GROUP BY 1, 2, 3",
         span,
     ):
-        days[host_id].unread[State(state)], weeks[host_id].unread[State(state)] = day, week
+        for window, number in zip((days[host_id], weeks[host_id]), skipped, strict=True):
+            window.tasks[Resource(resource), State(state)] += max(0, number)
+            window.picked[State(state)] += max(0, -number)
     return days, weeks

@@ -83,7 +83,7 @@ def _status(history: History, host: HostHistory, now: float) -> tuple[Status, st
     )
     if is_on_time:
         return Status.HEALTHY, "It returns good work at its usual pace."
-    if host.project.catching_up:
+    if host.project.catching_up or host.project.sampled_until:
         return Status.UNKNOWN, "Its tasks are still being read."
     if reason := _harmless_reason(history, host, last, now):
         return Status.IDLE, reason

@@ -24,7 +24,7 @@ from monitor.model import (
 )
 from monitor.model.client import QueueState
 from monitor.text import duration, percent
-from monitor.troubles import excuses, project_side, silent
+from monitor.troubles import excuses, project_side, sampling, silent
 from monitor.troubles.pace import (
     NOTICED_AFTER,
     Pace,
@@ -73,7 +73,7 @@ def detect(history: History, now: float) -> Iterator[Verdict]:
                     yield Over(NAME, place, *ending)
                 else:
                     yield _trouble(history, host, work, known.started, now)
-            elif work.held and not host.project.catching_up:
+            elif work.held and not sampling.may_be_unread(host, [work]):
                 yield from _look(history, host, work, now)
 
 

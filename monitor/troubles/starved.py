@@ -22,6 +22,7 @@ from monitor.text import duration
 from monitor.troubles import excuses, project_side, silent
 from monitor.troubles.gpu_idle import GPU_IDLE
 from monitor.troubles.pace import NOTICED_AFTER, return_pace
+from monitor.troubles.sampling import may_be_unread
 from monitor.troubles.stalled import client_is_idle
 from monitor.troubles.suspension import with_suspension
 
@@ -76,7 +77,7 @@ def idleness(history: History, resource: Resource | None) -> Idleness | None:
     if not since and resource is None:
         since = int(min(max(h.record.host.created or 0, h.project.watched_since) for h, _ in pairs))
     used = [pair for pair in pairs if _last_had_work(pair[1]) >= since - WEEK] or pairs
-    if not since or any(h not in history.visible or h.project.catching_up for h, _ in used):
+    if not since or any(h not in history.visible or may_be_unread(h, w) for h, w in used):
         return None
     asked = [(host, works) for host, works in used if host.last_contact > since + NOTICED_AFTER]
     return Idleness(since, asked or used)

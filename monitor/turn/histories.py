@@ -8,9 +8,10 @@ from itertools import chain
 from monitor.config import Config
 from monitor.fleet.views import Fleet, HostView, MachineView, ProjectView
 from monitor.model import DAY, Held, History, HostHistory, Incident, Period, ProjectHistory, Work
-from monitor.store import Db, account, answers, history, hosts, incidents, output, projects
+from monitor.store import Db, account, answers, history, hosts, incidents, output, projects, weights
 from monitor.troubles.account.days import MOST_DAYS, first_open_day
 from monitor.troubles.failing import FAILING
+from monitor.troubles.sampling import UNFOLLOWED_WITHIN
 
 PAST_INCIDENTS_FOR = 90 * DAY
 CONTACTS_FOR = 56 * DAY  # so that its weekends from before a long holiday are still known
@@ -56,12 +57,15 @@ class HistoryLoader:
         if view not in self._projects:
             db, record, now = self._db, view.record, self._now
             failing = {host.id for host in view.hosts if host.status == FAILING.status}
+            sampled_until = weights.sampled_until(db, view.id) if record.sampling else None
             self._projects[view] = ProjectHistory(
                 view.id,
                 view.name,
                 is_visible=view.has_site and view.is_ok and view.name not in self._in_mid_poll,
                 seen_until=record.last_success or 0,
-                catching_up=record.catching_up or record.sampling,
+                catching_up=(record.catching_up or record.sampling) and not sampled_until,
+                sampled_until=sampled_until,
+                weights=weights.by_day(db, view.id, now - MOST_DAYS * DAY),
                 has_site=view.has_site,
                 watched_since=projects.record(db, view.id).first_poll or 0,
                 is_down=record.in_outage,
@@ -92,6 +96,9 @@ class HistoryLoader:
             link=link.link if link else None,
             on_client=view.on_client,
             link_is_up=bool(link and link.is_ok) and project.name not in self._in_mid_poll,
+            unfollowed=weights.unfollowed(db, project.id, view.id, self._now - UNFOLLOWED_WITHIN)
+            if project.weights
+            else {},
         )
 
 

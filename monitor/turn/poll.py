@@ -91,7 +91,7 @@ def _read(work: Workspace, explainer: Explainer) -> bool:
     explainer.diagnose()
     with work.saving():
         if not work.site.behind:
-            weights.reset(work.db, work.id)
+            weights.count_picked(work.db, work.id)
         return work.site.behind or bool(failures.wanted(work.db, work.id, 1))
 
 

@@ -27,8 +27,7 @@ def after_success(record: ProjectRecord, now: float, *, catching_up: bool) -> Pr
 
 def _sampling_notice(requests_needed: int) -> str:
     return (
-        "Tasks come faster than we may read them, so we sample: error ratios are estimates, "
-        "counts are too low, and stalls and slowdowns cannot be seen. "
+        "Tasks come faster than we may read them, so we sample, and figures are estimates. "
         f"To keep up, set max_requests_per_poll = {requests_needed}."
     )
 

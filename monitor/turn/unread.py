@@ -12,9 +12,9 @@ LONGEST_CLIENT_GAP = 2 * HOUR  # a client forgets a task an hour after it has re
 
 def note_unread_site(db: Db, project: Project, before: ProjectRecord, after: ProjectRecord) -> None:
     then, now = before.last_success, after.last_success
-    if then and now and now > then and (after.sampling or now - then > LONGEST_SITE_GAP):
-        end = now if after.sampling else now - SITES_KEEP_TASKS
-        output.note_unread(db, projects.find(db, project.site), Period(then, end))
+    if then and now and now - then > LONGEST_SITE_GAP:
+        purged = Period(then, now - SITES_KEEP_TASKS)
+        output.note_unread(db, projects.find(db, project.site), purged)
 
 
 def note_unread_client(db: Db, config: Config, before: Link, after: Link) -> None:

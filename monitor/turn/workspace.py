@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from monitor.config import Config, Project
-from monitor.model import Findings, ProjectRecord, TaskPage
+from monitor.model import Findings, Period, ProjectRecord, TaskPage
 from monitor.model.time import clocks_agree
 from monitor.sources.errors import Missing, SiteError
 from monitor.sources.http.gate import Connections, Gate
@@ -18,6 +18,7 @@ from monitor.store import (
     clock,
     host_lists,
     hosts,
+    output,
     projects,
     saving,
     tasks,
@@ -120,6 +121,10 @@ class Workspace:
                 self._save_tasks(findings)
                 if findings.requests_needed is not None:
                     self.record = replace(self.record, requests_needed=findings.requests_needed)
+                if findings.polls_unread:
+                    interval = self.now - (self.record.last_success or self.now)
+                    unread = Period(self.now - findings.polls_unread * interval, self.now)
+                    output.note_unread(self.db, self.id, unread)
 
     def _save_tasks(self, findings: Findings) -> None:
         db, seen = self.db, findings.tasks

@@ -128,8 +128,17 @@ class Flood:
             self.world.end(result)
         self._ended.append(result)
 
+    def _last_day(self, host_id):
+        return [r for r in self._ended if r.host == host_id and r.received > self.world.now - DAY]
+
+    def true_count(self, host_id):
+        return len(self._last_day(host_id))
+
+    def shown_count(self, host_id):
+        return sum(self.rig.metric("host_tasks", window="24h", host_id=str(host_id)))
+
     def true_ratio(self, host_id):
-        day = [r for r in self._ended if r.host == host_id and r.received > self.world.now - DAY]
+        day = self._last_day(host_id)
         return sum(result.state is State.ERROR for result in day) / len(day)
 
     def shown_ratio(self, host_id):

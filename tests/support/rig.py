@@ -18,6 +18,7 @@ from monitor.fleet.load import list_incidents
 from monitor.model import DAY, HOUR, WEEK, ProjectRecord, State
 from monitor.report import data
 from monitor.report.metrics import exposition
+from monitor.report.period import Report
 from monitor.report.snapshot import take_snapshot
 from monitor.sources.http.gate import Connections
 from monitor.store import connect, listing, reading, writing
@@ -197,6 +198,10 @@ class Rig:
         """Newest first, as `incidents --json` prints them."""
         with reading(self.config.database) as db:
             return [data.incident(view) for view in list_incidents(db, self.snapshot().fleet)]
+
+    def report(self):
+        with reading(self.config.database) as db:
+            return Report(db, self.snapshot().fleet)
 
     def stored(self):
         project = self.view().id

@@ -67,7 +67,7 @@ def test_a_sample_gives_the_true_ratio_and_still_shows_who_breaks(make_rig, kind
     for _ in range(6):
         assert flood.poll() <= 30
     assert rig.view().record.sampling
-    assert re.search("we sample.*stalls and slowdowns cannot be seen", rig.view().record.message)
+    assert "we sample, and figures are estimates" in rig.view().record.message
     assert flood.shown_ratio(bad) == pytest.approx(flood.true_ratio(bad), abs=0.05)
     assert flood.shown_ratio(good) == pytest.approx(flood.true_ratio(good), abs=0.012)
     assert max(rig.world.results) in rig.stored()
@@ -106,3 +106,4 @@ def test_once_the_flood_is_over_every_task_is_stored_and_the_ratio_is_exact(make
     rig.assert_in_step()
     assert not rig.view().record.sampling
     assert flood.shown_ratio(101) == flood.true_ratio(101)
+    assert flood.shown_count(101) == flood.true_count(101) == rig.report().farm.figures.total.tasks

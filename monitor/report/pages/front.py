@@ -89,5 +89,5 @@ def _last_day(snapshot: Snapshot, machine: MachineView) -> Window:
     total = Window()
     for host in machine.hosts:
         total.tasks.update(snapshot.day[host].tasks)
-        total.unread.update(snapshot.day[host].unread)
+        total.picked.update(snapshot.day[host].picked)
     return total

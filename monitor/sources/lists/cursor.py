@@ -45,6 +45,7 @@ class ListState:
     gaps: list[Walk] = field(default_factory=list)
     overruns: int = 0  # looks in a row that found new rows before the last ones were all read
     new_pages: int = 0  # as the latest sample estimated them
+    sampled_from: int | None = None  # the sent time at which the first sample ended
     sampled_to: int | None = None  # the sent time at which the next deep sample ends
     # The lists to search for new failures, each with how much longer it has grown, if known.
     failures_due: dict[Filter, int | None] = field(default_factory=dict)

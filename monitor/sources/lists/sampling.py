@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from monitor.model import Findings, State, Task
+from monitor.sources.lists.cursor import Goal, ListState, Walk
 from monitor.sources.lists.open_tasks import IDS_PER_CALL
 from monitor.sources.lists.pages import PAGE_ROWS, Pages
 from monitor.sources.lists.paging import OPEN_FILTERS
 from monitor.sources.lists.walker import Walker
-from monitor.sources.parse.task_list import Filter
+from monitor.sources.parse.task_list import Filter, TaskList
 
 # We catch up with one burst. If new rows stay unread at so many more looks, we sample.
 OVERRUNS_TO_SAMPLE = 2
@@ -28,8 +29,10 @@ class PageSample:
     first: int
     expected: int  # pages
     last_of_list: int | None
+    until: int  # the sent time at which the stretch ends
     read: dict[int, list[Task]] = field(default_factory=dict)
     beyond: int | None = None  # the first page known to lie past the stretch
+    _oldest: dict[int, int] = field(default_factory=dict)  # the last sent time on each page
 
     def next_page(self) -> int | None:
         """Jumps ahead until the end is found, and then picks the middle of the widest gap."""
@@ -41,30 +44,40 @@ class PageSample:
         low, high = max(spans, key=lambda span: span[1] - span[0], default=(0, 0))
         return (low + high) // 2 if high - low > 1 else None
 
-    def add(self, page: int, tasks: list[Task], *, ends: bool) -> None:
-        if tasks:
+    def add(self, page: int, listed: TaskList) -> None:
+        if listed.tasks:
+            self._oldest[page] = min(task.sent or 0 for task in listed.tasks)
+        if tasks := [task for task in listed.tasks if (task.sent or 0) >= self.until]:
             self.read[page] = tasks
-        if ends:
+        if len(tasks) < len(listed.tasks) or not listed.has_next:
             self.beyond = page + bool(tasks)
             self.read = {number: rows for number, rows in self.read.items() if number <= page}
 
     def widths(self) -> dict[int, int]:
         """Each page that was read stands for itself and for those skipped after it."""
         pages = sorted(self.read)
-        if not pages:
-            return {}
-        end = (pages[-1] + (self.beyond or pages[-1] + 1) + 1) // 2
-        return {page: following - page for page, following in pairwise([*pages, end])}
+        ends = [*pages, self._end()] if pages else []
+        return {page: following - page for page, following in pairwise(ends)}
+
+    def _end(self) -> int:
+        """Estimates the first page past the stretch, from the pace at which tasks were sent."""
+        last = max(self.read)
+        far = self.beyond if self.beyond is not None and self.beyond in self._oldest else last
+        newest = max(task.sent or 0 for task in self.read[min(self.read)])
+        pages = (far + 1 - self.first) * (newest - self.until) / max(1, newest - self._oldest[far])
+        most = self.beyond or min(2 * (last + 1) - self.first, (self.last_of_list or last) + 1)
+        return max(last + 1, min(most, self.first + round(pages)))
 
 
 class SampleReader:
     def __init__(self, site: Pages) -> None:
         self._site, self._cursor = site, site.progress
-        self._skipped_pages = False
+        self._skipped_pages = self._is_unfair = False
 
     def read_if_overrun(self, walkers: list[Walker]) -> Iterator[Findings]:
         """Decides whether this poll samples the lists that have new rows, and does so."""
         cursor = self._cursor
+        was_sampling = cursor.sampling
         overrun = any(walker.state.overruns >= OVERRUNS_TO_SAMPLE for walker in walkers)
         if overrun and not (cursor.sampling and self._can_keep_up()):
             yield from self._read_all(walkers)
@@ -75,7 +88,13 @@ class SampleReader:
             for state in cursor.lists:
                 state.overruns, state.sampled_to = 0, None
                 state.unconfirmed, state.recheck_due = [], True
-        yield Findings(requests_needed=self._requests_needed() if cursor.sampling else 0)
+                _plan_rereading(state)
+        if not cursor.sampling:
+            yield Findings(requests_needed=0)
+            return
+        # No sample stands for what the polls before the first one have left.
+        polls = int(self._is_unfair) if was_sampling else 1 + OVERRUNS_TO_SAMPLE
+        yield Findings(requests_needed=self._requests_needed(), polls_unread=polls)
 
     @property
     def _follows_open_tasks(self) -> bool:
@@ -114,22 +133,26 @@ class SampleReader:
         rows = state.counts.get(Filter.ALL)
         last_of_list = (rows - 1) // PAGE_ROWS if rows else None
         number = min(int(ENDED_BELOW * running) // PAGE_ROWS, last_of_list or 0)
-        sample = PageSample(number, state.new_pages, last_of_list)
         page, until = walker.first_page, state.gaps[0].until or 0
         if number:
             page = walker.fetch(Filter.ALL, number * PAGE_ROWS)
             newest = max((task.sent or 0 for task in page.tasks), default=0)
             until = state.sampled_to or int(newest - (state.looked_at - walker.previous_look))
             state.sampled_to = max(until, newest + 1)
+        sample = PageSample(number, state.new_pages, last_of_list, until)
         while True:
-            new = [task for task in page.tasks if (task.sent or 0) >= until]
-            sample.add(number, new, ends=len(new) < len(page.tasks) or not page.has_next)
+            sample.add(number, page)
             yield Findings(tasks=walker.note(page).tasks)
             following = sample.next_page()
             if following is None or self._site.gate.used >= stop_at:
                 break
             number, page = following, walker.fetch(Filter.ALL, following * PAGE_ROWS)
-        self._skipped_pages |= following is not None
+        if following is not None:
+            self._skipped_pages, state.sampled_from = True, state.sampled_from or until
+        # One page says nothing of how many follow. And a site that keeps few finished tasks has
+        # purged the quick hosts' by the time that a deep sample reaches them.
+        is_too_short = following is not None and number == sample.first
+        self._is_unfair |= is_too_short or (rows or math.inf) - running < ENDED_BELOW * running
         widths = sample.widths()
         state.new_pages = sum(widths.values())
         yield Findings(
@@ -143,3 +166,10 @@ class SampleReader:
     def _will_be_known(self, task: Task) -> bool:
         """Running tasks that we cannot follow would bias the sample: only failures reappear."""
         return self._follows_open_tasks or task.state is not State.IN_PROGRESS
+
+
+def _plan_rereading(state: ListState) -> None:
+    """The sampled pages are read again with the skipped ones, so that each task counts once."""
+    if (until := state.sampled_from) is not None:
+        older = [gap for gap in state.gaps if (gap.until or 0) < until]
+        state.gaps, state.sampled_from = [Walk(Filter.ALL, Goal.REACH, until=until), *older], None

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from monitor.model import DAY, WEEK, History, HostHistory, Period, Resource
 from monitor.model.account import AccountDay, Batch, Norm
-from monitor.troubles import excuses, project_side
+from monitor.troubles import excuses, project_side, sampling
 from monitor.troubles.account.output import DayOutput, daily_output, day_span, spans
 from monitor.troubles.account.usual import accepted_norm, norm_after, weekly_habits
 from monitor.troubles.excuses import share_of
@@ -52,6 +52,9 @@ class _ResourceAccount:
         self.incidents = excuses.incidents(history, resource) + excuses.shared_absences(history)
         self.absences = excuses.brief_absences(history)
         self.unread = [gap for host in self.hosts for gap in host.project.unread]
+        for host in self.hosts:
+            if sampling.is_unfollowed(host, history.work_on(host, resource)):
+                self.unread += map(day_span, host.project.weights)
         self.horizon = min(map(self._horizon, self.hosts), default=now)
         self.outages = {host.project.id: project_side.outages(history, host) for host in self.hosts}
         self.shortages = {
@@ -83,7 +86,7 @@ class _ResourceAccount:
         """Returns the time up to which we know all the work that it did for this project."""
         works = self.history.work_on(host, self.resource)
         held = [task for work in works for task in work.held]
-        seen = host.seen_until(self.now)
+        seen = host.project.sampled_until or host.seen_until(self.now)
         if not held and seen - max(work.last_good or 0 for work in works) > WEEK:
             return self.now
         lengths = [span.end - span.start for span in self.spans]
@@ -114,6 +117,8 @@ class _ResourceAccount:
         if output.output > WHOLE_DAY * (norm.output if norm else 0):
             shares = _blend(shares, output.by_project)
 
+        if norm:
+            norm = replace(norm, spread=max(norm.spread, self._sampling_noise(number, shares)))
         judged = share_of(span, [Period(0, self.horizon)])
         paused = self._weighted(shares, span, self._pauses())
         excused = self._excused(shares, span, output, norm)
@@ -167,6 +172,13 @@ class _ResourceAccount:
             return accepted_norm(before), habits, 0
         well = [row for row in before if row.is_well][-well_days:] if well_days else []
         return norm_after(before[-1].norm, well, well_days, habits), habits, well_days
+
+    def _sampling_noise(self, number: int, shares: dict[int, float]) -> float:
+        return sum(
+            shares.get(host.project.id, 0)
+            * sampling.noise(host, self.history.work_on(host, self.resource), number)
+            for host in self.hosts
+        )
 
     def _pauses(self) -> dict[int, list[Period]]:
         return {host.project.id: excuses.pauses(self.history, host) for host in self.hosts}
