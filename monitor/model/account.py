@@ -55,6 +55,7 @@ class AppSize(NamedTuple):
 
     day: int  # the last on which it reported any
     explanations: tuple[Explanation, ...]  # the likeliest first
+    settled: tuple[int, Explanation] | None = None  # the last day on which its credit fitted
 
     @property
     def slowdown(self) -> float:

@@ -72,6 +72,17 @@ def test_its_tasks_take_longer_whether_or_not_credit_rises(story, farm, slowdown
     assert story.watch(72, step=12) == ["a recovered"]
 
 
+def test_with_no_other_copies_a_slowdown_is_told_once_its_pay_has_settled(story, farm):
+    queue = farm(cpu=None).gpu
+    story.world.set_copies = lambda *copies, **how: None
+    story.world.copies.clear()
+    queue.slowdown = 2
+    for day in range(12):
+        queue.pay = 1 + 0.7**day
+        story.watch(24, step=24)
+    assert story.rig.titles == ["a is slow: It does half of its usual work"]
+
+
 @pytest.mark.parametrize("credit_rises", [False, True])
 def test_it_slows_by_eight_percent_every_three_days(story, farm, credit_rises):
     queue = farm(gpu=None).cpu

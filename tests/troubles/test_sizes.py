@@ -52,6 +52,14 @@ def test_a_slowdown_is_measured_until_it_ends_whether_or_not_credit_rises(apps, 
         assert app.slowdowns(30)[10:] == pytest.approx([1] * 20, abs=0.3)
 
 
+def test_with_no_other_host_a_slowdown_and_its_end_show_as_credit_settles(apps):
+    for app in apps(has_others=False):
+        for old, new in [(1, 3), (3, 1)]:
+            for day in range(25):
+                app.slowdowns(1, slowdown=new, pay=(new / old) ** (0.8**day))
+            assert app.slowdowns(10, slowdown=new)[-1] == pytest.approx(new, rel=0.3)
+
+
 def test_a_slowdown_outlasts_smaller_tasks(apps):
     for app in apps():
         app.slowdowns(20, slowdown=2)

@@ -25,6 +25,9 @@ NEW_SPEED, NEW_MEASURE = 4.5, (6, 6, 20)
 ORDINARY_MISFIT = 1  # of one day
 RIVALS_FADE_BY, GIVEN_UP_AT = 0.2, 13
 ALIKE, FAR_APART = 0.2, math.log(1.5)  # for two slowdowns
+CREDIT_SETTLES_WITHIN = 60  # days
+ENOUGH_COMPARED = 3  # work units since then, for other hosts to have had their say
+SETTLED_TASKS = 10  # in a mean, so that a few odd tasks do not look like settled credit
 
 
 def size_after(
@@ -41,9 +44,9 @@ def size_after(
     """
     day = batches[0].last_ended // DAY
     first = Explanation(0, math.log(typical), (Mean(0, 0),) * len(NEW_MEASURE))
-    known = before.explanations if before else (first,)
+    _, known, settled = before or AppSize(day, (first,))
     if not (seen := _measure(batches, [c for c in comparisons if c.ended // DAY == day])):
-        return AppSize(day, known)  # its tasks are still pending, so it is judged by its busy time
+        return AppSize(day, known, settled)  # its tasks are pending, so only its busy time counts
 
     noises = (TASK_NOISE, TASK_NOISE, _others_noise(comparisons))
     found = []
@@ -55,12 +58,35 @@ def size_after(
             )
             doubt += old.doubt + sum(doubts) + RIVALS_FADE_BY * (old is not known[0])
             found.append(Explanation(doubt, slowdown, means))
-    return AppSize(day, _likeliest(sorted(found)))
+    size = AppSize(day, _likeliest(sorted(found)), settled)
+    return _with_settled_credit(size, comparisons)
 
 
 def is_in_doubt(size: AppSize) -> bool:
     best, *rivals = size.explanations
     return any(abs(rival.slowdown - best.slowdown) > FAR_APART for rival in rivals)
+
+
+def _with_settled_credit(size: AppSize, comparisons: Sequence[Comparison]) -> AppSize:
+    """BOINC's default scheme pays by run time at first, so a new speed looks like a new size.
+
+    With no other hosts to compare, it shows once a task earns what it did before.
+    """
+    best = size.explanations[0]
+    if min(mean.tasks for mean in best.means[:2]) < SETTLED_TASKS:
+        return size
+    day, earlier = size.settled or (size.day, best)
+    compared = sum(bool(c.ratio) and day < c.ended // DAY <= size.day for c in comparisons)
+    if compared < ENOUGH_COMPARED and size.day - day <= CREDIT_SETTLES_WITHIN:
+        # These are the changes that the slowdown which we believe leaves unexplained.
+        by_time, by_credit = (best.means[n].value - earlier.means[n].value for n in (0, 1))
+        if abs(by_credit - by_time) > ALIKE:
+            return size
+        if abs(by_time) > FAR_APART:
+            own = (mean._replace(value=mean.value - by_time) for mean in best.means[:2])
+            best = Explanation(0, best.slowdown + by_time, (*own, best.means[2]))
+            return AppSize(size.day, (best,), (size.day, best))
+    return size._replace(settled=(size.day, best))
 
 
 def _measure(batches: Sequence[Batch], comparisons: Sequence[Comparison]) -> list[Mean]:
