@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from monitor.model import DAY, MINUTE, Message
+from monitor.model import MINUTE, Message
 from monitor.notify.sending import Receiver, SendFailure, in_brief
 from monitor.notify.services import label
 from monitor.sources.errors import SiteError
@@ -18,7 +18,6 @@ from monitor.store import Db, StoreError, connect, outbox, transaction
 
 log = logging.getLogger(__name__)
 
-NO_LONGER_NEWS = 7 * DAY
 FIRST_PAUSE = MINUTE
 HEARTBEAT_TIMEOUT = 10
 
@@ -29,7 +28,7 @@ class Sender:
         self._lock = threading.Lock()
         self._destinations: dict[str, _Worker] = {}
 
-    def dispatch(self, database: Path, urls: Sequence[str], now: float) -> None:
+    def dispatch(self, database: Path, urls: Sequence[str]) -> None:
         """Starts sending what is in the outbox. With nothing there, it only reads."""
         destinations = self._use(database, urls)
         labels = {each.id: each.name for each in destinations}
@@ -39,7 +38,6 @@ class Sender:
             with transaction(db):
                 outbox.set_destinations(db, labels)
                 outbox.drop_delivered(db)
-                outbox.drop_old(db, now, NO_LONGER_NEWS)
             newest = {each: outbox.newest_undelivered(db, each.id) for each in destinations}
         for destination, id_ in newest.items():
             if id_ is not None:

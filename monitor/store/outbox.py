@@ -69,20 +69,6 @@ def drop_delivered(db: Db) -> None:
     )
 
 
-def drop_old(db: Db, now: float, age: float) -> None:
-    """Drops old messages, except those of an open incident.
-
-    Age counts only up to the newest message, so that a jump of the clock drops nothing.
-    """
-    db.execute(
-        "DELETE FROM outbox WHERE queued + ? < min(?, (SELECT max(queued) FROM outbox))"
-        " AND NOT EXISTS (SELECT 1 FROM incidents WHERE closed IS NULL AND id IN ("
-        " SELECT outbox.incident UNION"
-        " SELECT json_extract(value, '$.id') FROM json_each(outbox.json, '$.incidents')))",
-        (age, now),
-    )
-
-
 def _drop_messages_of(db: Db, incidents: set[int]) -> None:
     """A message that also reports another incident stays, since no other may report that one."""
     rows = db.execute("SELECT id, incident, json FROM outbox WHERE incident IS NOT NULL")

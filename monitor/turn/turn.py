@@ -121,7 +121,7 @@ class Turns:
         with connect(config.database) as db:
             if report := queue_report(db, config, clock):
                 self.on_alert(report)
-        self.sender.dispatch(config.database, config.alerts.notify, clock)
+        self.sender.dispatch(config.database, config.alerts.notify)
 
     def heartbeat(self) -> None:
         self.sender.heartbeat(self.config.alerts.heartbeat_url)

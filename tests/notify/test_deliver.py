@@ -161,10 +161,10 @@ class Post:
         with connect(self.database) as db:
             outbox.queue(db, next(iter(incidents), None), message, at)
 
-    def deliver(self, sender=None, now=0):
+    def deliver(self, sender=None):
         """Returns the first destination's error, and how many messages wait for it."""
         sender = sender or Sender()
-        sender.dispatch(self.database, self.urls, now)
+        sender.dispatch(self.database, self.urls)
         assert sender.wait(60)
         with connect(self.database) as db:
             return outbox.destinations(db)[0][1:]
@@ -278,11 +278,11 @@ def test_a_reminder_spares_the_only_word_of_another_incident(post, webhook):
     assert webhook.titles == ["1 and 2", "1 yet again", "4 and 3 again"]
 
 
-def test_other_news_is_kept_for_a_week_whatever_our_clock_says(post, webhook):
+def test_a_message_waits_however_old_it_is(post, webhook):
     webhook.status = 500
-    post.queue("first")
-    assert post.deliver(now=730 * DAY)[1] == 1
-    post.queue("second", at=8 * DAY)
+    post.queue("first", event="ended")
+    post.queue("second", at=400 * DAY)
+    assert post.deliver()[1] == 2
     webhook.status = 200
-    post.deliver(now=8 * DAY)
-    assert webhook.titles == ["second"]
+    post.deliver()
+    assert webhook.titles == ["first", "second"]
