@@ -49,6 +49,11 @@ def labels(db: Db) -> dict[str, str]:
 
 def set_destinations(db: Db, wanted: Mapping[str, str]) -> None:
     stored = labels(db)
+    if wanted and not stored:  # What was told while there was no destination has reached nobody.
+        db.execute(
+            "UPDATE incidents SET told_at = NULL WHERE closed IS NULL AND id NOT IN (SELECT"
+            " json_extract(value, '$.id') FROM outbox, json_each(outbox.json, '$.incidents'))"
+        )
     db.executemany("DELETE FROM destinations WHERE id = ?", zip(stored.keys() - wanted.keys()))
     db.executemany(
         "INSERT INTO destinations (id, label) VALUES (?, ?)"

@@ -61,6 +61,15 @@ def test_a_destination_that_was_down_for_days_gets_only_the_latest_word(rig, web
     assert webhook.titles == [f"Reminder: {TITLE}"]
 
 
+def test_the_first_destination_is_told_of_the_troubles_that_are_open(rig, webhook, mailbox):
+    rig.break_gpu(rig.healthy_host())
+    rig.poll()
+    for urls in ([webhook.url], [webhook.url, mailbox.url]):
+        rig.settings["alerts"]["notify"] = urls
+        rig.pass_time(3, step=1)
+    assert (webhook.titles, mailbox.titles) == ([TITLE], [])
+
+
 def test_a_stalled_destination_holds_up_no_other(rig, webhook, stack):
     stalled = stack.enter_context(Webhook())
     stalled.open.clear()
