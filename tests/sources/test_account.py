@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from monitor.demo.world import KEY
+from monitor.demo.world import GPU_APP, KEY
 from monitor.model import DAY, HOUR
 from monitor.model.projects import Owner
 from monitor.store import projects, reading
@@ -96,6 +96,13 @@ def test_a_hosts_own_page_is_read_once_where_its_age_matters(rig):
     assert [rig.host(host).record.host.created for host in (old, new)] == [old.created, new.created]
     rig.wait(HOUR)
     assert rig.poll() == 1
+
+
+def test_a_machine_that_stops_is_told_of_while_the_list_of_hosts_cannot_be_read(rig):
+    working, _ = rig.healthy_host("working"), rig.healthy_host("stopped")
+    break_host_list(rig)
+    rig.pass_time(72, lambda: (rig.run(working), rig.run(working, app=GPU_APP)), step=12)
+    assert rig.titles == ["stopped is silent"]
 
 
 def test_a_host_that_a_list_of_several_pages_lacks_twice_is_gone(make_rig):

@@ -57,6 +57,7 @@ class RosterReader:
             roster.user_id = page.owner.id or roster.user_id
             roster.listed += [host.id for host in page.hosts]
             gone: list[int] = []
+            unlisted = self._others(roster.listed) if page.may_lack_hosts else []
             if page.has_next:
                 roster.list_page += 1
             else:
@@ -65,6 +66,9 @@ class RosterReader:
                 self._fresh.add("list")
             owner = page.owner if is_first else None
             yield Findings(hosts=self._wanted(page.hosts), hosts_gone=gone, owner=owner)
+            if unlisted and not page.has_next:
+                # Their tasks now stand for their contacts, so that a stop is still noticed.
+                yield Findings(hosts=self._wanted([Host(id_) for id_ in unlisted]))
 
     def _gone(self) -> list[int]:
         """A host can slip between two pages of a list, so there it must be missed twice."""
