@@ -20,6 +20,7 @@ from monitor.store import (
     transaction,
 )
 from monitor.store.tasks import Moment
+from monitor.text import redact
 from monitor.troubles.project_side import ASK_EVERY
 from monitor.turn.diagnose import Diagnoser
 
@@ -58,8 +59,9 @@ def store_project(
         its_own = [task for task in ended if task.project_url == shown.url]
         for name, key in saving.save_from_client(db, id_, host_id, its_own, at).items():
             if name in logs and tasks.logs_of_similar_failures(db, id_, key) < LOGS_PER_KIND:
-                finding = diagnoser.find_cause(key, logs[name])
-                failures.save_sample(db, id_, key, logs[name], finding, book.version, now)
+                log = redact(logs[name], config.secrets)
+                finding = diagnoser.find_cause(key, log)
+                failures.save_sample(db, id_, key, log, finding, book.version, now)
     diagnoser.catch_up(site_shows_stderr=not has_site or record.task_url is not None)
 
 

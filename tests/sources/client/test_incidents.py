@@ -3,8 +3,9 @@
 import pytest
 
 from monitor.demo.story import GPU_FAULT
-from monitor.demo.world import CPU_APP, GPU_APP
+from monitor.demo.world import CPU_APP, GPU_APP, KEY
 from monitor.model import DAY, HOUR, MINUTE, State
+from monitor.store import failures, reading
 from tests.simulators.world import World
 from tests.support.processes import cli
 from tests.support.rig import IN_CI, KINDS
@@ -28,6 +29,14 @@ def mend(rig, client, number=8, app=GPU_APP):
 def machine(rig):
     (only,) = rig.snapshot().fleet.machines
     return only
+
+
+def test_a_key_that_an_app_prints_is_not_stored(rig, linked):
+    linked(rig).fail(GPU_APP, stderr=f"{GPU_FAULT}\nLogged in with {KEY}", exit_status=188)
+    rig.poll()
+    with reading(rig.config.database) as db:
+        log, _ = failures.page(db, 1, min(rig.stored()))
+    assert "Logged in with [secret]" in log
 
 
 @pytest.mark.parametrize("site_first", [True, False])
