@@ -82,6 +82,7 @@ class ClientTask:
     fraction_done: float | None = None  # None unless the app itself tells it
     device: int | None = None  # the client's number for one GPU of several
     sleeps: bool = False  # its app is meant to use next to no CPU
+    expected_seconds: float = 0  # by the project's estimate; 0 where there is none
 
     @property
     def key(self) -> tuple[str, str]:

@@ -1,12 +1,15 @@
 """Notes since when each started task has made no progress."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
+from monitor.model import DAY
 from monitor.model.client import ClientReading, ClientTask, Stage, TaskProgress
 
 # BOINC's timer thread goes on ticking in an app that hangs, and uses a little CPU time.
 _IDLE_CPU_SHARE = 0.002
+_TIMES_ITS_ESTIMATE = 10  # estimates are often wrong by several times
 
 
 def track_progress(
@@ -36,4 +39,6 @@ def _has_moved(task: ClientTask, mark: TaskProgress) -> bool:
     # Going back to a checkpoint is a new start too.
     if ran < 0 or task.fraction_done not in (None, mark.fraction_done):
         return True
+    if task.run_seconds > max(DAY, _TIMES_ITS_ESTIMATE * task.expected_seconds or math.inf):
+        return False  # by now it spins, whatever CPU time it uses
     return abs(task.cpu_seconds - mark.cpu_seconds) > _IDLE_CPU_SHARE * ran

@@ -62,8 +62,14 @@ def parse_task(
         ended = clock.ours(result.number("completed_time")) or int(clock.now)
         return replace(task, stage=Stage.UNREPORTED, state=_outcome(result), ended=ended)
     match = re.search(rb"\(device (\d{1,3})\)", result.raw("resources"), re.IGNORECASE)
-    fraction, device = _own_fraction(result, program), int(match[1]) if match else None
-    return replace(task, fraction_done=fraction, device=device, sleeps=program.sleeps)
+    expected = max(0, program.fpops / program.flops) if program.flops > 0 else 0
+    return replace(
+        task,
+        fraction_done=_own_fraction(result, expected),
+        device=int(match[1]) if match else None,
+        sleeps=program.sleeps,
+        expected_seconds=expected,
+    )
 
 
 def _outcome(result: Record) -> State:
@@ -73,11 +79,11 @@ def _outcome(result: Record) -> State:
     return ABORTS.get(exit_status, State.ERROR) if code == ABORTED else State.ERROR
 
 
-def _own_fraction(result: Record, program: Program) -> float | None:
+def _own_fraction(result: Record, expected_seconds: float) -> float | None:
     """If an app reports no progress, the client invents a figure that rises for ever."""
     fraction, elapsed = result.number("fraction_done"), result.number("elapsed_time")
-    if program.fpops > 0 and program.flops > 0 and elapsed > 60:
-        invented = 1 - math.exp(-elapsed * program.flops / program.fpops)
+    if expected_seconds and elapsed > 60:
+        invented = 1 - math.exp(-elapsed / expected_seconds)
         if abs(fraction - invented) < 1e-6:  # The client prints six decimal places.
             return None
     return fraction if 0 < fraction <= 1 else None

@@ -4,6 +4,7 @@ import pytest
 
 from monitor.model import DAY, HOUR
 from monitor.sources.client.progress import track_progress
+from tests.simulators.client_work import TASK_SECONDS
 from tests.sources.client.simulated import START
 
 
@@ -40,6 +41,15 @@ def test_a_suspension_neither_counts_nor_makes_us_forget(link):
     link.suspend(0)
     (mark,) = watch(link, [mark], hours=1)
     assert (mark.since, mark.still_seconds) == (START, 2 * HOUR)
+
+
+@pytest.mark.parametrize("tells_progress", [True, False])
+def test_a_task_that_spins_stands_still_once_it_is_far_past_its_estimate(link, tells_progress):
+    link.run(tells_progress=tells_progress)
+    link.wait(9 * TASK_SECONDS)
+    assert [mark.still_seconds for mark in watch(link)] == [0]
+    link.wait(TASK_SECONDS)
+    assert [mark.still_seconds for mark in watch(link)] == [3 * HOUR]
 
 
 @pytest.mark.parametrize(
