@@ -20,9 +20,9 @@ from monitor.sources.notes import notes_on
 from monitor.store import (
     Db,
     connect,
-    failures,
     hosts,
     projects,
+    samples,
     writing,
 )
 from monitor.store.tasks import StoredProject
@@ -79,7 +79,7 @@ def _project(
     else:
         tasks = sum(StoredProject(db, work.id).tally(None).values())
         lines.append(("ok", f"Read {count(tasks, 'task')} from {project.url}"))
-        if pages := sum(1 for _ in failures.outdated_samples(db, work.id, "")):
+        if pages := sum(1 for _ in samples.outdated(db, work.id, "")):
             lines.append(("ok", f"Read the stderr of {count(pages, 'failure')}."))
     return lines + [("note", note) for note in notes_on(project, record)]
 

@@ -1,28 +1,21 @@
-"""Failed tasks' pages, other copies and diagnoses."""
+"""Failed tasks and their diagnoses."""
 
 import hashlib
-import zlib
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from monitor import codec
 from monitor.model import (
     ALIKE_WITHIN,
-    Build,
     Diagnosis,
     Failure,
-    Finding,
     Period,
-    Sample,
     State,
     Task,
 )
-from monitor.model.projects import Workunit
 from monitor.store import tasks
 from monitor.store.database import Db
-from monitor.store.sql import FAILED, SUCCEEDED, TASKS_OF_RESOURCE
+from monitor.store.sql import FAILED, SAME_BUILD, SUCCEEDED, TASKS_OF_RESOURCE
 
-_SAME_BUILD = "app IS ? AND app_version IS ? AND plan_class IS ? AND platform IS ?"
 # Keeps memory flat when a host has failed tens of thousands of tasks.
 NEIGHBOURS = 1500
 LATEST_TASKS = 100
@@ -47,7 +40,7 @@ def around(db: Db, project: int, task: Task, ended: int, span: Period) -> list[F
             " coalesce(run_seconds, cpu_seconds) > 0, NOT purged AND NOT EXISTS"
             "   (SELECT 1 FROM samples s WHERE (s.project, s.task_id) = (t.project, t.id))"
             " FROM tasks t INDEXED BY tasks_bad WHERE is_bad AND project = ?"
-            f" AND ended BETWEEN ? AND ? AND (ended, id) {side} (?, ?) AND {_SAME_BUILD}"
+            f" AND ended BETWEEN ? AND ? AND (ended, id) {side} (?, ?) AND {SAME_BUILD}"
             f" ORDER BY ended {order}, id {order} LIMIT {NEIGHBOURS}",
             (project, *span, ended, task.id, *task.build),
         )
@@ -55,45 +48,6 @@ def around(db: Db, project: int, task: Task, ended: int, span: Period) -> list[F
             Failure(r[0], r[1], State(r[2]), r[3], r[4], bool(r[5]), bool(r[6])) for r in rows
         ]
     return found
-
-
-def samples(db: Db, project: int, build: Build, span: Period) -> list[Sample]:
-    rows = db.execute(
-        "SELECT t.*, s.finding, s.copies, s.workunit_failed FROM tasks t INDEXED BY tasks_bad"
-        " JOIN samples s ON (s.project, s.task_id) = (t.project, t.id)"
-        f" WHERE is_bad AND t.project = ? AND ended BETWEEN ? AND ? AND {_SAME_BUILD}",
-        (project, *span, *build),
-    )
-    return [
-        Sample(
-            tasks.from_row(row),
-            State(row["listed"]),
-            codec.loads(row["finding"], Finding),
-            _copies(row["copies"]),
-            no_more_copies=bool(row["workunit_failed"]),
-        )
-        for row in rows
-    ]
-
-
-def successes(db: Db, project: int, like: Task, host_id: int, span: Period, most: int) -> int:
-    """How many tasks of the same app version the host completed, counted up to `most`."""
-    row = db.execute(
-        f"SELECT count(*) FROM (SELECT 1 FROM {TASKS_OF_RESOURCE} AND ended BETWEEN ? AND ?"
-        f" AND {SUCCEEDED} AND {_SAME_BUILD} LIMIT ?)",
-        (project, host_id, like.resource, *span, *like.build, most),
-    ).fetchone()
-    return int(row[0])
-
-
-def last_success(db: Db, project: int, like: Task, host_id: int, span: Period) -> int | None:
-    """When the host last completed a task of the same app version."""
-    row = db.execute(
-        f"SELECT ended FROM {TASKS_OF_RESOURCE} AND ended BETWEEN ? AND ?"
-        f" AND {SUCCEEDED} AND {_SAME_BUILD} ORDER BY ended DESC LIMIT 1",
-        (project, host_id, like.resource, *span, *like.build),
-    ).fetchone()
-    return row[0] if row else None
 
 
 def other_apps(db: Db, project: int, like: Task, host_id: int, span: Period) -> tuple[int, int]:
@@ -114,7 +68,7 @@ def onset(db: Db, project: int, like: Task, host_id: int, cause: str, ended: int
     while row := db.execute(
         "SELECT ended FROM tasks INDEXED BY tasks_bad WHERE is_bad AND project = ?"
         " AND ended >= ? AND ended < ? AND host_id = ? AND coalesce(cause, ?) = ?"
-        f" AND {_SAME_BUILD} ORDER BY ended LIMIT 1",
+        f" AND {SAME_BUILD} ORDER BY ended LIMIT 1",
         (project, ended - ALIKE_WITHIN, ended, host_id, cause, cause, *like.build),
     ).fetchone():
         ended = row[0]
@@ -168,47 +122,12 @@ def stop_wanting(db: Db, project: int, task_id: int) -> None:
     db.execute("UPDATE tasks SET turn = NULL WHERE (project, id) = (?, ?)", (project, task_id))
 
 
-def save_sample(
-    db: Db, project: int, task_id: int, stderr: str, finding: Finding, rules: str, now: float
-) -> None:
-    db.execute(
-        "REPLACE INTO samples (project, task_id, read_at, finding, rules_version, stderr)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        (project, task_id, now, codec.dumps(finding), rules, zlib.compress(stderr.encode(), 9)),
-    )
-    touch_neighbours(db, project, task_id)
-
-
 def save_device(db: Db, project: int, task_id: int, device: int | None) -> None:
     """Stores the GPU that a task's page names, or -1 if it names none."""
     db.execute(
         "UPDATE tasks SET device = ? WHERE (project, id) = (?, ?)",
         (-1 if device is None else device, project, task_id),
     )
-
-
-def sampled_errors(db: Db, project: int, since: float) -> list[tuple[Task, list[Task] | None]]:
-    """The errors whose pages were read, newest first, with their other copies."""
-    rows = db.execute(
-        "SELECT t.*, s.copies FROM samples s CROSS JOIN tasks t"
-        " ON (t.project, t.id) = (s.project, s.task_id)"
-        " WHERE s.project = ? AND read_at >= ? AND t.state = 'error' ORDER BY ended DESC",
-        (project, since),
-    )
-    return [(tasks.from_row(row), _copies(row["copies"])) for row in rows]
-
-
-def save_workunit(db: Db, project: int, task_id: int, workunit: Workunit) -> None:
-    db.execute(
-        "UPDATE samples SET copies = ?, workunit_failed = ? WHERE (project, task_id) = (?, ?)",
-        (codec.dumps(workunit.copies), workunit.has_failed, project, task_id),
-    )
-    touch_neighbours(db, project, task_id)
-
-
-def plan_look_at_copies(db: Db, project: int, task_id: int, due: float | None) -> None:
-    query = "UPDATE samples SET copies_due = ? WHERE (project, task_id) = (?, ?)"
-    db.execute(query, (due, project, task_id))
 
 
 def touch_neighbours(db: Db, project: int, task_id: int) -> None:
@@ -220,48 +139,6 @@ def touch_neighbours(db: Db, project: int, task_id: int) -> None:
         "UPDATE tasks INDEXED BY tasks_bad SET stale = 1 WHERE is_bad AND NOT stale"
         " AND project = ? AND host_id = ? AND ended BETWEEN ? AND ? AND app IS ?",
         (project, row[0], (row[1] or 0) - ALIKE_WITHIN, (row[1] or 0) + ALIKE_WITHIN, row[2]),
-    )
-
-
-class Waiting(NamedTuple):
-    task: Task
-    read_at: float
-    never_looked: bool
-
-
-def copies_due(db: Db, project: int, now: float) -> list[Waiting]:
-    """Returns the samples whose work units are due: unread ones first, then the longest due."""
-    rows = db.execute(
-        "SELECT t.*, s.read_at, s.copies IS NULL AS unseen"
-        " FROM samples s INDEXED BY samples_waiting"
-        " JOIN tasks t ON (t.project, t.id) = (s.project, s.task_id)"
-        " WHERE s.project = ? AND copies_due <= ? ORDER BY unseen DESC, copies_due LIMIT 100",
-        (project, now),
-    )
-    return [Waiting(tasks.from_row(row), row["read_at"], bool(row["unseen"])) for row in rows]
-
-
-def page(db: Db, project: int, task_id: int) -> tuple[str, list[Task] | None] | None:
-    """The stored stderr and other copies."""
-    row = db.execute(
-        "SELECT stderr, copies FROM samples WHERE (project, task_id) = (?, ?)", (project, task_id)
-    ).fetchone()
-    return (zlib.decompress(row[0]).decode(), _copies(row[1])) if row else None
-
-
-def _copies(json: str | None) -> list[Task] | None:
-    return None if json is None else codec.loads(json, list[Task])
-
-
-def outdated_samples(db: Db, project: int, rules: str) -> Iterator[int]:
-    query = "SELECT task_id FROM samples WHERE project = ? AND rules_version != ?"
-    return (row[0] for row in db.execute(query, (project, rules)).fetchall())
-
-
-def save_finding(db: Db, project: int, task_id: int, finding: Finding, rules: str) -> None:
-    db.execute(
-        "UPDATE samples SET finding = ?, rules_version = ? WHERE (project, task_id) = (?, ?)",
-        (codec.dumps(finding), rules, project, task_id),
     )
 
 

@@ -16,6 +16,7 @@ def estimated(value: str) -> str:
 
 SUCCEEDED = f"(state IN {any_of(SUCCESSES)})"
 FAILED = f"(state IN {any_of(FAILURES)})"
+SAME_BUILD = "app IS ? AND app_version IS ? AND plan_class IS ? AND platform IS ?"
 RUN_SECONDS = "max(0, coalesce(run_seconds, cpu_seconds, 0))"
 # Naming every resource lets SQLite seek to a host's recent tasks of each.
 ANY_RESOURCE = f"resource IN {any_of(Resource)}"

@@ -2,7 +2,7 @@
 
 from monitor.model import Period, Task
 from monitor.store.database import Db
-from monitor.store.sql import SUCCEEDED, TASKS_OF_RESOURCE
+from monitor.store.sql import SAME_BUILD, SUCCEEDED, TASKS_OF_RESOURCE
 
 MOST = 500
 
@@ -17,3 +17,23 @@ def ends_and_devices(
         (project, host_id, like.resource, *span),
     )
     return [(row[0], row[1]) for row in rows]
+
+
+def count(db: Db, project: int, like: Task, host_id: int, span: Period, most: int) -> int:
+    """How many tasks of the same app version the host completed, counted up to `most`."""
+    row = db.execute(
+        f"SELECT count(*) FROM (SELECT 1 FROM {TASKS_OF_RESOURCE} AND ended BETWEEN ? AND ?"
+        f" AND {SUCCEEDED} AND {SAME_BUILD} LIMIT ?)",
+        (project, host_id, like.resource, *span, *like.build, most),
+    ).fetchone()
+    return int(row[0])
+
+
+def latest(db: Db, project: int, like: Task, host_id: int, span: Period) -> int | None:
+    """When the host last completed a task of the same app version."""
+    row = db.execute(
+        f"SELECT ended FROM {TASKS_OF_RESOURCE} AND ended BETWEEN ? AND ?"
+        f" AND {SUCCEEDED} AND {SAME_BUILD} ORDER BY ended DESC LIMIT 1",
+        (project, host_id, like.resource, *span, *like.build),
+    ).fetchone()
+    return row[0] if row else None

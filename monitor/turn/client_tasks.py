@@ -11,10 +11,10 @@ from monitor.model.links import Link, LinkedHost
 from monitor.store import (
     Db,
     answers,
-    failures,
     hosts,
     projects,
     retention,
+    samples,
     saving,
     tasks,
     transaction,
@@ -61,7 +61,7 @@ def store_project(
             if name in logs and tasks.logs_of_similar_failures(db, id_, key) < LOGS_PER_KIND:
                 log = redact(logs[name], config.secrets)
                 finding = diagnoser.find_cause(key, log)
-                failures.save_sample(db, id_, key, log, finding, book.version, now)
+                samples.save(db, id_, key, log, finding, book.version, now)
     diagnoser.catch_up(site_shows_stderr=not has_site or record.task_url is not None)
 
 

@@ -13,7 +13,17 @@ from monitor.diagnosis.groups import FailureGroup, FailureRun, HostFacts, RunFac
 from monitor.diagnosis.rulebook import Rulebook
 from monitor.fleet.load import load_fleet
 from monitor.model import ALIKE_WITHIN, DAY, Finding, Period, State, Task
-from monitor.store import Db, failures, good_logs, hosts, saving, successes, tasks, transaction
+from monitor.store import (
+    Db,
+    failures,
+    good_logs,
+    hosts,
+    samples,
+    saving,
+    successes,
+    tasks,
+    transaction,
+)
 from monitor.store.tasks import Moment
 
 RUN_OF_FAILURES = 3  # fewer say too little to ask how the host's other apps go
@@ -44,12 +54,12 @@ class Diagnoser:
 
     def read_logs_again(self, task_ids: Iterable[int]) -> None:
         for task_id in task_ids:
-            if page := failures.page(self._db, self._id, task_id):
+            if page := samples.page(self._db, self._id, task_id):
                 finding = self.find_cause(task_id, page[0])
-                failures.save_finding(self._db, self._id, task_id, finding, self._book.version)
+                samples.save_finding(self._db, self._id, task_id, finding, self._book.version)
 
     def apply_new_rules(self) -> None:
-        self.read_logs_again(failures.outdated_samples(self._db, self._id, self._book.version))
+        self.read_logs_again(samples.outdated(self._db, self._id, self._book.version))
         failures.mark_all_stale(self._db, self._id)
 
     def catch_up(self, *, site_shows_stderr: bool) -> None:
@@ -72,7 +82,7 @@ class Diagnoser:
                         machines.get(host.id, -host.id),
                         Computer(host.os or task.platform, task.resource, url, host.gpu_count),
                         changes[host.id],
-                        failures.last_success(db, self._id, task, host.id, lately),
+                        successes.latest(db, self._id, task, host.id, lately),
                     )
                     for host in known
                 }
@@ -84,9 +94,9 @@ class Diagnoser:
         db, span = self._db, Period(ended - ALIKE_WITHIN, ended + ALIKE_WITHIN)
         near = failures.around(db, self._id, task, ended, span)
         wider = Period(span.start - ALIKE_WITHIN, span.end + ALIKE_WITHIN)
-        samples = failures.samples(db, self._id, task.build, wider)
-        priorities = sampling.pick(near, samples, self._at.now) if site_shows_stderr else {}
-        group = FailureGroup(self._book, near, samples, site_shows_stderr=site_shows_stderr)
+        read = samples.of_build(db, self._id, task.build, wider)
+        priorities = sampling.pick(near, read, self._at.now) if site_shows_stderr else {}
+        group = FailureGroup(self._book, near, read, site_shows_stderr=site_shows_stderr)
         runs = {run: self._run_facts(run, task, facts[run.host_id]) for run in group.runs.values()}
         diagnosis_id = cache(partial(failures.diagnosis_id, db))
         for failure, found in zip(near, group.diagnose(task.app, facts, runs), strict=True):
@@ -116,5 +126,5 @@ class Diagnoser:
             if self._onsets.get(key, onset + 1) > onset:
                 self._onsets[key] = failures.onset(*where, run.problem.cause, onset)
             onset = self._onsets[key]
-        passed = failures.successes(*where, run.period, run.most_successes + 1)
+        passed = successes.count(*where, run.period, run.most_successes + 1)
         return RunFacts(passed, onset, apps, good)

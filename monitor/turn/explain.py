@@ -23,7 +23,17 @@ from monitor.model import (
 )
 from monitor.model.projects import Workunit
 from monitor.sources.errors import Missing, TooLarge, Unreadable
-from monitor.store import failures, good_logs, host_lists, hosts, incidents, put_off, saving, tasks
+from monitor.store import (
+    failures,
+    good_logs,
+    host_lists,
+    hosts,
+    incidents,
+    put_off,
+    samples,
+    saving,
+    tasks,
+)
 from monitor.turn.diagnose import Diagnoser
 from monitor.turn.evidence import EvidenceQueue, PageKind, WantedPage
 from monitor.turn.workspace import Workspace
@@ -105,22 +115,22 @@ class Explainer:
             finding = self._diagnoser.find_cause(task_id, page.stderr)
             failures.save_device(db, work.id, task_id, device_in(page.stderr))
             version = self._book.version
-            failures.save_sample(db, work.id, task_id, page.stderr, finding, version, work.now)
+            samples.save(db, work.id, task_id, page.stderr, finding, version, work.now)
             has_workunit = page.task.workunit_id or listed.task.workunit_id
             if finding.cause not in FIXED_BLAME and has_workunit:
-                failures.plan_look_at_copies(db, work.id, task_id, work.now)
+                samples.plan_look_at_copies(db, work.id, task_id, work.now)
 
     def _workunits(self) -> Iterator[WantedPage]:
         work = self._work
         retries = put_off.due(work.db, work.id, PageKind.WORKUNIT, work.now)
         for task_id in retries:
-            failures.plan_look_at_copies(work.db, work.id, task_id, work.now)
-        for task, first_look, never_looked in failures.copies_due(work.db, work.id, work.now):
+            samples.plan_look_at_copies(work.db, work.id, task_id, work.now)
+        for task, first_look, never_looked in samples.copies_due(work.db, work.id, work.now):
             if not never_looked:
                 if not self._second_looks or first_look == work.now:
                     continue
                 self._second_looks -= 1
-            skip = partial(failures.plan_look_at_copies, work.db, work.id, task.id, None)
+            skip = partial(samples.plan_look_at_copies, work.db, work.id, task.id, None)
             read = partial(self._read_workunit, task, first_look)
             yield WantedPage(PageKind.WORKUNIT, task.id, read, skip)
 
@@ -129,7 +139,7 @@ class Explainer:
         try:
             workunit = work.site.read_workunit(task.workunit_id or 0)
         except (Missing, TooLarge):
-            failures.plan_look_at_copies(work.db, work.id, task.id, None)
+            samples.plan_look_at_copies(work.db, work.id, task.id, None)
             return
         due = None
         if _may_tell_more(task, workunit) and work.now - (task.ended or 0) <= COPIES_FOLLOWED_FOR:
@@ -137,8 +147,8 @@ class Explainer:
             shortest = 0 if task.host_id in self._failing_hosts() else 6 * HOUR
             due = work.now + max(2 * (work.now - first_look), shortest)
         with work.saving():
-            failures.save_workunit(work.db, work.id, task.id, workunit)
-            failures.plan_look_at_copies(work.db, work.id, task.id, due)
+            samples.save_workunit(work.db, work.id, task.id, workunit)
+            samples.plan_look_at_copies(work.db, work.id, task.id, due)
 
     def _good_runs(self) -> Iterator[WantedPage]:
         """Wants the log of one successful task for each app version that has failed."""
@@ -146,7 +156,7 @@ class Explainer:
             return
         work, db = self._work, self._work.db
         errors: dict[Build, list[tuple[Task, list[Task] | None]]] = {}
-        for task, copies in failures.sampled_errors(db, work.id, work.now - ALIKE_WITHIN):
+        for task, copies in samples.errors(db, work.id, work.now - ALIKE_WITHIN):
             errors.setdefault(task.build, []).append((task, copies))
         for build, alike in errors.items():
             if build.app and good_logs.is_wanted(db, work.id, build, work.now):

@@ -7,7 +7,7 @@ import pytest
 
 from monitor.demo.world import GPU_APP
 from monitor.model import DAY, HOUR, State
-from monitor.store import failures, listing, reading
+from monitor.store import listing, reading, samples
 from tests.simulators.client import SimulatedClient
 
 DISK_FULL = "write: No space left on device"
@@ -26,7 +26,7 @@ def history(rig):
     with reading(rig.config.database) as db:
         found = listing.matching(db, {1: None}, since=None, failed=False, limit=None)
         return [
-            (s.task.id, s.task.state, s.cause, failures.page(db, 1, s.sample_id or s.key))
+            (s.task.id, s.task.state, s.cause, samples.page(db, 1, s.sample_id or s.key))
             for s in reversed(list(found))
         ]
 

@@ -3,7 +3,7 @@
 from monitor.fleet.views import Fleet
 from monitor.report.filters import task_view
 from monitor.report.pages.incident import find_incident
-from monitor.store import Db, failures, listing, tasks
+from monitor.store import Db, failures, listing, samples, tasks
 from monitor.store.tasks import StoredTask
 
 
@@ -18,7 +18,7 @@ class TaskDetails:
         sample = tasks.get(db, stored.project, stored.sample_id or stored.key)
         self.similar = task_view(fleet, sample) if sample and stored.inferred else None
         # Each of the two is None if it was not read.
-        log, copies = (sample and failures.page(db, stored.project, sample.key)) or (None, None)
+        log, copies = (sample and samples.page(db, stored.project, sample.key)) or (None, None)
         self.log = log
         self.copies = [c for c in copies if c.id != sample.task.id] if copies and sample else copies
         self.is_unexplained = log is None and bool(diagnosis and diagnosis.cause == "unknown")

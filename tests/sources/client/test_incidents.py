@@ -5,7 +5,7 @@ import pytest
 from monitor.demo.story import GPU_FAULT
 from monitor.demo.world import CPU_APP, GPU_APP, KEY
 from monitor.model import DAY, HOUR, MINUTE, State
-from monitor.store import failures, reading
+from monitor.store import reading, samples
 from tests.simulators.world import World
 from tests.support.processes import cli
 from tests.support.rig import IN_CI, KINDS
@@ -35,7 +35,7 @@ def test_a_key_that_an_app_prints_is_not_stored(rig, linked):
     linked(rig).fail(GPU_APP, stderr=f"{GPU_FAULT}\nLogged in with {KEY}", exit_status=188)
     rig.poll()
     with reading(rig.config.database) as db:
-        log, _ = failures.page(db, 1, min(rig.stored()))
+        log, _ = samples.page(db, 1, min(rig.stored()))
     assert "Logged in with [secret]" in log
 
 
