@@ -151,6 +151,10 @@ class HostHistory:
         is_known = self.on_client and self.link_is_up
         return self.on_client.suspensions.get(resource) if self.on_client and is_known else None
 
+    def may_hold_less(self, works: Sequence[Work]) -> bool:
+        """Whether some tasks that it seems to hold may have ended unseen."""
+        return any(self.unfollowed.get(work.resource) for work in works)
+
     def seen_until(self, now: float) -> float:
         """Returns the time up to which we know what it did. A client that is off does nothing."""
         is_off = self.link and self.link.down_since and not self.link.is_broken

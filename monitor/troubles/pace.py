@@ -130,7 +130,7 @@ def next_deadline(works: Iterable[Work], now: float) -> int | None:
 def at_stake(host: HostHistory, place: Place, now: float) -> list[str]:
     works = host.work_at(place)
     held, deadline = sum(len(work.held) for work in works), next_deadline(works, now)
-    if not deadline:
+    if not deadline or host.may_hold_less(works):
         return []
     return [f"It holds {count(held, 'task')}; the next deadline is {moment(deadline)}."]
 

@@ -55,6 +55,9 @@ LONG_OFF = 20 * HOUR
 EMPTY_FOR = 2 * DAY
 SELDOM = 0.5
 
+ASK_FOR_WORK = (
+    "In BOINC Manager, press Update for the project. The event log then says why it gets none."
+)
 _TRANSFERS = "In BOINC Manager, look under Transfers for stuck uploads, and retry them."
 _TASKS = "Look for a task whose progress stands still, and check that computing is not suspended."
 _GPU = "Check that the client may use the GPU and that its event log still finds it; then reboot."
@@ -208,7 +211,10 @@ def _trouble(history: History, host: HostHistory, work: Work, since: int, now: f
         seen += f"; one usually does every {duration(pace.typical)}"
     facts = [f"{seen}.", "Its uploads are likely stuck, or a task hangs."]
     advice = [_TRANSFERS, _TASKS]
-    if other := works_elsewhere(history, host, work.resource, since + NOTICED_AFTER):
+    if host.may_hold_less([work]):
+        facts[1] = "Its tasks may be stuck, or it may get none: a sample cannot show which."
+        advice = [_TRANSFERS, ASK_FOR_WORK, _TASKS]
+    elif other := works_elsewhere(history, host, work.resource, since + NOTICED_AFTER):
         facts[1] = f"It goes on working for {other.project.name}, so this project may be suspended."
         advice = [_ELSEWHERE, _TRANSFERS]
     elif any((w.last_good or 0) > since + NOTICED_AFTER for w in host.work):

@@ -23,7 +23,7 @@ from monitor.troubles import excuses, project_side, silent
 from monitor.troubles.gpu_idle import GPU_IDLE
 from monitor.troubles.pace import NOTICED_AFTER, return_pace
 from monitor.troubles.sampling import may_be_unread
-from monitor.troubles.stalled import client_is_idle
+from monitor.troubles.stalled import ASK_FOR_WORK, client_is_idle
 from monitor.troubles.suspension import with_suspension
 
 STARVED = IncidentKind(
@@ -40,7 +40,6 @@ SHORTEST_WAIT = 2 * DAY
 FORGOTTEN_AFTER = 30 * DAY  # for a resource that had stopped before we first saw it
 REGULAR_TASKS = 10  # fewer, on one day, were a trial of that resource
 AFTER_ABORTS = 3 * DAY  # an owner who empties the queue may mean it to stay empty for a while
-_ASK = "In BOINC Manager, press Update for the project. The event log then says why it gets none."
 _ALLOW = 'Check that "No new tasks" is off, and that the project\'s preferences allow this work.'
 _FIND_GPU = "Check that the top of the client's event log still lists the GPU."
 
@@ -152,7 +151,7 @@ def _trouble(host: HostHistory, resource: Resource | None, since: int, now: floa
     reason = "The scheduler likely refuses it, for want of disk or memory, or by a preference."
     if kind is GPU_IDLE:
         reason = "The client has likely lost the GPU, or a preference rules its work out."
-    advice = (_ASK, _FIND_GPU if kind is GPU_IDLE else _ALLOW)
+    advice = (ASK_FOR_WORK, _FIND_GPU if kind is GPU_IDLE else _ALLOW)
     trouble = Trouble(
         kind.name,
         host.place(resource),

@@ -44,6 +44,16 @@ def test_a_sample_that_comes_after_the_purge_judges_nobody(make_rig):
     assert set(story.statuses.values()) == {"unknown"}
 
 
+def test_tasks_that_we_cannot_follow_are_not_said_to_be_held(make_rig):
+    rig = make_rig("einstein", start=START, max_requests_per_poll=15)
+    story, (*_, dry) = flooded(rig, "a", "b", "dry")
+    story.watch(6 * 24, step=12)
+    dry.gpu.length = 0
+    assert len(story.watch(3 * 24, step=12)) == 1
+    assert "or it may get none" in story.body and "press Update" in story.body
+    assert "It holds" not in story.body
+
+
 def test_tasks_that_were_purged_unread_stay_counted_once_the_flood_is_over(make_rig):
     rig = make_rig(start=START, max_requests_per_poll=15)
     story, _ = flooded(rig, "a", "b", "c")
