@@ -265,3 +265,16 @@ def test_a_machine_that_reports_once_a_day_is_called_slower_when_it_is(story):
         queue.slowdown = 2
     assert story.hours_until_told(6 * 24, step=24)
     assert "times as long" in story.body and "temperatures" in story.body
+
+
+def test_the_hours_that_a_task_ran_before_it_failed_are_its_incidents(story, farm):
+    queue = farm(days=30, cpu=48 * HOUR, gpu=None, spread=0).cpu
+    story.watch(24, step=24)
+    queue.fails = 1
+    story.rig.settings["alerts"]["long_task"] = "1d"
+    assert story.hours_until_told(72)
+    queue.fails = 0
+    assert story.watch(6 * 24, step=24) == ["a recovered"]
+    (incident,) = story.rig.incidents()
+    assert incident["lost_seconds"] == pytest.approx(48 * HOUR, rel=0.2)
+    assert {reason for day in story.account("a") for reason in day.lost} == {"failing"}

@@ -22,6 +22,7 @@ class _Claim(NamedTuple):
     reason: str
     share: float  # of the day's usual
     incident: int | None = None
+    is_last: bool = False  # it gets only what the others leave
 
 
 def book_losses(history: History, now: float) -> Account:
@@ -44,6 +45,12 @@ def _claims(history: History, resource: Resource, day: AccountDay) -> Iterator[_
             if reason == "project":
                 share, excused = excused, 0
             yield _Claim(reason, share, incident.id)
+        if reason and incident.kind.status and incident.failed_tasks:
+            # It starts when a task fails, but that task's hours were lost before.
+            ran = incident.wasted_seconds / incident.failed_tasks
+            before = [Period(period.start - ran, period.start) for period in periods]
+            if share := excuses.share_of(judged, before):
+                yield _Claim(reason, share, incident.id, is_last=True)
     if excused:
         yield _Claim("project", excused)
 
@@ -56,7 +63,7 @@ def _booked(day: AccountDay, claims: Sequence[_Claim]) -> AccountDay:
         left = 0
 
     parts = []
-    for claim in sorted(claims, key=lambda claim: _ORDER.index(claim.reason)):
+    for claim in sorted(claims, key=lambda claim: (claim.is_last, _ORDER.index(claim.reason))):
         parts.append((claim, min(left, claim.share * usual)))
         left -= parts[-1][1]
     # A machine's hours are not all alike, so a small rest belongs with the claims.
