@@ -152,6 +152,8 @@ def _follow(history: History, known: Trouble, days: Sequence[AccountDay], now: f
     usual = sum(day.usual or 0 for day in since[-needed:])
     if sum(day.done for day in since[-needed:]) >= BACK * usual:
         return Over(*known.key, Ending.RECOVERED, "It does its usual work again.")
+    if ratio(since[-1:]) >= BACK:
+        return known  # figures from its recovery would no longer say what the trouble was
     host = next(host for host in history.hosts if host.place().overlaps(known.place))
     suspension = long_suspensions(host, now).get(since[-1].resource)
     return shortfall_words.describe(known, since, suspension)

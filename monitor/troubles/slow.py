@@ -151,10 +151,14 @@ def _follow(
     if not tasks:
         return known
     lately, usual = speed.latest(tasks), _remembered(known)
-    if all(speed.timing(t).slowdown(usual) <= BACK_TO_SPEED for t in (lately, lately[-FEWEST:])):
+    are_back = [
+        speed.timing(t).slowdown(usual) <= BACK_TO_SPEED for t in (lately, lately[-FEWEST:])
+    ]
+    if all(are_back):
         took = duration(speed.timing(lately).seconds)
         return Over(NAME, known.place, Ending.RECOVERED, f"Its tasks take {took} again.")
-    return _describe(host, known, lately, now)
+    # Figures from its recovery would no longer say what the trouble was.
+    return known if any(are_back) else _describe(host, known, lately, now)
 
 
 def _describe(host: HostHistory, trouble: Trouble, tasks: list[Outcome], now: float) -> Trouble:

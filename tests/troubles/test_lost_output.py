@@ -278,3 +278,13 @@ def test_the_hours_that_a_task_ran_before_it_failed_are_its_incidents(story, far
     (incident,) = story.rig.incidents()
     assert incident["lost_seconds"] == pytest.approx(48 * HOUR, rel=0.2)
     assert {reason for day in story.account("a") for reason in day.lost} == {"failing"}
+
+
+def test_a_machine_that_is_getting_better_keeps_the_title_of_its_trouble(story, farm):
+    queue, title = farm(cpu=None, gpu=HOUR, spread=0).gpu, "Its work takes 6.0 times as long"
+    queue.slowdown = 6
+    assert story.hours_until_told(7 * 24)
+    story.watch(48, step=24)
+    queue.slowdown = 1
+    assert story.watch(4 * 24, step=2) == ["a recovered"]
+    assert title in story.body and title in story.rig.incidents()[0]["title"]
