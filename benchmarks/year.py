@@ -16,7 +16,7 @@ from monitor.model import DAY, HOUR, Message
 from tests.simulators import effects
 from tests.simulators.direct import START
 
-SEEDS = [int(seed) for seed in os.environ.get("YEAR_SEEDS", "301 302 303 304").split()]
+SEEDS = [int(seed) for seed in os.environ.get("YEAR_SEEDS", "401 402 403 404").split()]
 DAYS = int(os.environ.get("YEAR_DAYS", "365"))
 POLL_HOURS = 6
 LEARNING = 15 * DAY  # in which it sees the weekends, and nothing breaks or is counted
