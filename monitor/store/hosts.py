@@ -55,7 +55,8 @@ def name_if_unnamed(db: Db, project: int, host_id: int, name: str | None) -> Non
 def save(db: Db, project: int, host: Host, now: float) -> None:
     """Writes only what has changed. What the source does not show stays as it was."""
     key = (project, host.id)
-    if is_another_host(_host(old := _row(db, *key)), host):
+    old = _row(db, *key)
+    if is_another_host(_host(old), host):
         _set_aside(db, *key)
         old = _row(db, *key)
     shown = {c: value for c in _COLUMNS if (value := getattr(host, c)) is not None} | {"gone": 0}

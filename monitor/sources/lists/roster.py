@@ -57,16 +57,19 @@ class RosterReader:
             roster.user_id = page.owner.id or roster.user_id
             roster.listed += [host.id for host in page.hosts]
             gone: list[int] = []
-            unlisted = self._others(roster.listed) if page.may_lack_hosts else []
+            unlisted: list[int] = []
             if page.has_next:
                 roster.list_page += 1
             else:
-                gone = [] if page.may_lack_hosts else self._gone()
+                if page.may_lack_hosts:
+                    unlisted = self._others(roster.listed)
+                else:
+                    gone = self._gone()
                 roster.list_page, roster.listed, roster.list_read_at = 0, [], self._site.now()
                 self._fresh.add("list")
             owner = page.owner if is_first else None
             yield Findings(hosts=self._wanted(page.hosts), hosts_gone=gone, owner=owner)
-            if unlisted and not page.has_next:
+            if unlisted:
                 # Their tasks now stand for their contacts, so that a stop is still noticed.
                 yield Findings(hosts=self._wanted([Host(id_) for id_ in unlisted]))
 
